@@ -1,0 +1,1 @@
+"""Build, train and export the network. Needs the `train` extra."""
