@@ -1,0 +1,1 @@
+"""Score trackers against labelled clips."""

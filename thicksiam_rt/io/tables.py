@@ -1,0 +1,236 @@
+"""Read annotation tables, however they were separated, headed or saved.
+
+Every fault in a table is a ValueError that names the file and, where there is one, the line.
+"""
+
+import csv
+import json
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+MAX_BYTES = 64 * 2**20
+MAX_VALUE = 1e9
+
+_ABSENT = {"", "none", "nan", "-nan", "null", "na", "n/a", "#n/a", "-"}
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
+_COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_SEPARATING_TAB = re.compile(r"[^,\s] *\t\s*[^,\s]")
+_SYNONYMS = {
+    "frame": "frameid frameno framenumber frameindex",
+    "id": "track trackid target targetid object objectid",
+    "x": "left bbleft xmin x1",
+    "y": "top bbtop ymin y1",
+    "w": "width bbwidth",
+    "h": "height bbheight",
+    "right": "xmax x2",
+    "bottom": "ymax y2",
+    "cx": "xc xcenter xcentre centerx centrex",
+    "cy": "yc ycenter ycentre centery centrey",
+}
+_COLUMN = {word: name for name, words in _SYNONYMS.items() for word in words.split()}
+# Each way to name a box, with what the first pair adds to its size and the second to its corner.
+_BOX_FORMS = {
+    ("x", "y", "w", "h"): (0.0, 0.0),
+    ("x", "y", "right", "bottom"): (-1.0, 0.0),
+    ("cx", "cy", "w", "h"): (0.0, -0.5),
+}
+_CORNERS = ("x", "y", "right", "bottom", "x3", "y3", "x4", "y4")
+
+
+class Row(NamedTuple):
+    line: int
+    """Counted from 1, as an editor shows it."""
+    fields: list[str]
+
+
+def read_rows(path: str | Path) -> list[Row]:
+    """The rows of a text table that are not blank; see `split_rows`."""
+    with Path(path).open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise ValueError(f"{path}: a table may be at most {MAX_BYTES >> 20} MB")
+    return split_rows(data.decode(json.detect_encoding(data), errors="replace"), str(path))
+
+
+def split_rows(text: str, source: str = "table") -> list[Row]:
+    """Split at semicolons, bars, tabs, commas or spaces. Decimal commas become points."""
+    rows = []
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        try:
+            fields = _split(line.replace("\ufeff", "").replace("\u2212", "-"))
+        except csv.Error as error:
+            raise ValueError(f"{source}, line {number}: {error}") from None
+        if any(fields):
+            rows.append(Row(number, fields))
+    margin = min((next(i for i, f in enumerate(row.fields) if f) for row in rows), default=0)
+    for row in rows:
+        del row.fields[:margin]
+        while not row.fields[-1]:
+            row.fields.pop()
+    _replace_decimal_commas(rows, source)
+    return rows
+
+
+def _split(line: str) -> list[str]:
+    if ";" in line or "|" in line:
+        separator = ";" if ";" in line else "|"
+    elif "," not in line and not line.count("\t\t") and '"' not in line:
+        return line.split()
+    elif "\t" in line and _SEPARATING_TAB.search(line):
+        separator = "\t"
+    else:
+        separator = "," if "," in line else " "
+    fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [field.strip() for field in fields]
+
+
+def _replace_decimal_commas(rows: list[Row], source: str) -> None:
+    found = [
+        (row, index)
+        for row in rows
+        for index, field in enumerate(row.fields)
+        if "," in field and _COMMA_NUMBER.fullmatch(field)
+    ]
+    if not found:
+        return
+    has_points = any("." in f and _NUMBER.fullmatch(f) for row in rows for f in row.fields)
+    if has_points or all(_THOUSANDS.fullmatch(row.fields[index]) for row, index in found):
+        row, index = found[0]
+        raise ValueError(
+            f"{source}, line {row.line}: the comma in {row.fields[index]!r} may mark decimals or "
+            "thousands; save the numbers with decimal points and no thousands separator"
+        )
+    for row, index in found:
+        row.fields[index] = row.fields[index].replace(",", ".")
+
+
+def read_regions(path: str | Path) -> Floats:
+    """One row a frame: ``x, y, w, h``, or the eight numbers of four corners. NaN where absent."""
+    lines, frames, regions = _read(path, ())
+    if frames.size and (skips := np.diff(frames[:, 0]) != 1).any():
+        _refuse(path, lines[1:], skips, "expected one row for each frame, in order")
+    return regions
+
+
+def read_boxes(path: str | Path) -> Floats:
+    """One upright ``x, y, w, h`` a frame, NaN where the target is absent."""
+    return enclosing_boxes(read_regions(path))
+
+
+def read_start_boxes(path: str | Path) -> Floats:
+    """One ``x, y, w, h`` a target, all on the same frame."""
+    lines, frames, regions = _read(path, ())
+    _refuse(path, lines, np.isnan(regions[:, 0]), "the box is empty")
+    _refuse(path, lines, (frames != frames[0]).any(axis=1), "all boxes must be on one frame")
+    return enclosing_boxes(regions)
+
+
+def read_tracks(path: str | Path) -> dict[int, tuple[Integers, Floats]]:
+    """``frame,id,x,y,w,h`` rows as ``{id: (frames from 1 in order, boxes)}``, less absent ones."""
+    lines, keys, regions = _read(path, ("frame", "id"))
+    _refuse(path, lines, (keys != np.round(keys)).any(axis=1), "frame and id must be whole numbers")
+    _refuse(path, lines, keys[:, 0] < 1, "frames count from 1")
+    order = np.lexsort(keys.T)
+    repeats = (np.diff(keys[order], axis=0) == 0).all(axis=1)
+    _refuse(path, lines[order[1:]], repeats, "this id already has a box on this frame")
+    order = order[~np.isnan(regions[order, 0])]
+    frames, ids = keys[order].astype(np.int64).T
+    names, starts = np.unique(ids, return_index=True)
+    boxes = np.split(enclosing_boxes(regions[order]), starts[1:])
+    tracks = zip(np.split(frames, starts[1:]), boxes, strict=True)
+    return dict(zip(names.tolist(), tracks, strict=False))
+
+
+def enclosing_boxes(regions: Floats) -> Floats:
+    """Upright boxes round rows of four corners; rows of ``x, y, w, h`` pass through."""
+    if regions.shape[-1] == 4:
+        return regions
+    corners = regions.reshape(*regions.shape[:-1], 4, 2)
+    return np.concatenate([corners.min(axis=-2), np.ptp(corners, axis=-2)], axis=-1)
+
+
+def _read(path: str | Path, keys: tuple[str, ...]) -> tuple[Integers, Floats, Floats]:
+    """Line numbers, the key columns (or a named frame column, if any), and the regions."""
+    header, rows = _split_header(read_rows(path))
+    if not rows:
+        raise ValueError(f"{path}: found no rows of {','.join((*keys, 'x,y,w,h'))}")
+    width = max(len(row.fields) for row in rows)
+    form = next((f for f in (_CORNERS, *_BOX_FORMS) if {*keys, *f} <= set(header)), None)
+    if form:
+        keys = keys or (("frame",) if "frame" in header else ())
+        columns = [header.index(name) for name in (*keys, *form)]
+        if repeated := [name for name in (*keys, *form) if header.count(name) > 1]:
+            raise ValueError(f"{path}: two columns are headed {repeated[0]}")
+    else:
+        form = _CORNERS if not keys and len(rows[0].fields) == 8 else ("x", "y", "w", "h")
+        if not keys and len(rows[0].fields) == 1 and width == 8:
+            form = _CORNERS
+        header = [*keys, *form]
+        columns = list(range(len(header)))
+    lines = np.array([row.line for row in rows])
+    # MOTChallenge rows carry further columns; in any other table they signal a wrong separator.
+    limit = width if header[:2] == ["frame", "id"] and len(header) == 6 else len(header)
+    values = np.array([_numbers(path, row, columns, limit) for row in rows])
+    _refuse(path, lines, (np.abs(values) > MAX_VALUE).any(axis=1), "a number is too large")
+
+    regions = values[:, len(keys) :]
+    blank = np.isnan(regions)
+    _refuse(path, lines, blank.any(axis=1) & ~blank.all(axis=1), "part of the box is missing")
+    regions[(regions == -1).all(axis=1)] = np.nan
+    if form in _BOX_FORMS:
+        from_corner, from_size = _BOX_FORMS[form]
+        regions[:, 2:] += from_corner * regions[:, :2]
+        regions[:, :2] += from_size * regions[:, 2:]
+    sizes = enclosing_boxes(regions)[:, 2:]
+    _refuse(path, lines, (sizes < 0).any(axis=1), "the box has a negative width or height")
+    regions[(sizes == 0).any(axis=1)] = np.nan
+    return lines, values[:, : len(keys)], regions
+
+
+def _split_header(rows: list[Row]) -> tuple[list[str], list[Row]]:
+    """The names in the last row above the numbers, and the numbers without comments."""
+    first = next((i for i, row in enumerate(rows) if _holds_data(row.fields)), len(rows))
+    heading = rows[first - 1].fields if first else []
+    words = [re.sub(r"\(.*|\[.*|[^a-z0-9]", "", f.lower()) for f in heading if f != "#"]
+    data = [row for row in rows[first:] if row.fields != heading and not _is_comment(row.fields)]
+    return [_COLUMN.get(word, word) for word in words], data
+
+
+def _is_comment(fields: list[str]) -> bool:
+    return fields[0].startswith("#") and fields[0].lower() not in _ABSENT
+
+
+def _holds_data(fields: list[str]) -> bool:
+    values = [bool(_NUMBER.fullmatch(f)) or f.lower() in _ABSENT for f in fields if f]
+    return not _is_comment(fields) and (all(values) or sum(values) >= 3)
+
+
+def _numbers(path: str | Path, row: Row, columns: list[int], limit: int) -> list[float]:
+    if len(row.fields) > limit:
+        raise ValueError(
+            f"{path}, line {row.line}: expected {limit} columns, found {len(row.fields)}; "
+            "a header such as frame,id,x,y,w,h says which is which"
+        )
+    numbers = []
+    for column in columns:
+        field = row.fields[column] if column < len(row.fields) else ""
+        if _NUMBER.fullmatch(field):
+            numbers.append(float(field))
+        elif field.lower() in _ABSENT:
+            numbers.append(np.nan)
+        else:
+            raise ValueError(f"{path}, line {row.line}: {field[:40]!r} is not a number")
+    return numbers
+
+
+def _refuse(path: str | Path, lines: Integers, faulty: NDArray[np.bool_], reason: str) -> None:
+    if faulty.any():
+        raise ValueError(f"{path}, line {lines[faulty.argmax()]}: {reason}")
