@@ -1,0 +1,1 @@
+"""The ``thicksiam`` command: one module for each sub-command."""

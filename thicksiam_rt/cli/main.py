@@ -1,0 +1,40 @@
+"""The entry point: registers the sub-commands and turns failures into one line."""
+
+import sys
+from typing import NoReturn
+
+import typer
+
+# Which extra brings each optional library.
+EXTRAS = {
+    "train": ("torch", "onnx", "onnxscript", "safetensors", "huggingface_hub"),
+    "geo": ("rasterio",),
+    "cluster": ("dask", "distributed"),
+}
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def thicksiam() -> None:
+    """Follow cars, ships, planes and trains through satellite video."""
+
+
+def main() -> None:
+    try:
+        app()
+    except ModuleNotFoundError as error:
+        library = (error.name or "").partition(".")[0]
+        for extra, libraries in EXTRAS.items():
+            if library in libraries:
+                _fail(f'this needs {library}: pip install "thicksiam-rt[{extra}]"')
+        raise
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except (ValueError, TypeError, RuntimeError) as error:
+        _fail(str(error))
+
+
+def _fail(message: str) -> NoReturn:
+    print("error:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(1)
