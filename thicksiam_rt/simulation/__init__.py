@@ -1,0 +1,1 @@
+"""Seeded synthetic overhead video with exact truth."""
