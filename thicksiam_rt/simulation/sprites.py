@@ -135,7 +135,7 @@ def _train(rng: Rng, paint: Array) -> _Sheet:
     sheet.slab(0.01, 0.97, half * 0.6, paint * 0.3)
     wagons, freight, gap = int(rng.integers(4, 9)), rng.random() < 0.4, rng.uniform(0.006, 0.014)
     for start in np.arange(wagons) / wagons:
-        colour = (paint * 2 + make_paint(rng)) / 3 if freight else paint
+        colour = (paint * 4 + make_paint(rng)) / 5 if freight else paint
         end = start + 1 / wagons - gap
         nose = half * (0.4 if end > 0.95 else 1)
         sheet.body([(start, half), (end - 0.03, half), (end, nose)], colour)

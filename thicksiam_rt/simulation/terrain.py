@@ -23,7 +23,7 @@ ASPHALT: list[Colour] = [(62, 58, 58), (78, 74, 72), (92, 88, 88), (104, 106, 11
 CONCRETE: list[Colour] = [(150, 150, 148), (128, 126, 120), (165, 174, 180), (112, 108, 102)]
 _SOIL: list[Colour] = [(125, 148, 175), (88, 96, 114), (104, 122, 138), (76, 80, 88)]
 _GREEN: list[Colour] = [(62, 92, 72), (70, 108, 96), (58, 74, 62), (84, 124, 126)]
-_WATER: list[Colour] = [(78, 62, 38), (92, 88, 56), (60, 52, 42), (92, 104, 92), (112, 86, 48)]
+WATER: list[Colour] = [(78, 62, 38), (92, 88, 56), (60, 52, 42), (92, 104, 92), (112, 86, 48)]
 _ROOFS: list[Colour] = [
     *CONCRETE,
     *[(228, 232, 234), (205, 216, 226), (190, 196, 200), (88, 108, 160), (160, 128, 96)],
@@ -39,7 +39,7 @@ _KINDS: dict[str, tuple[list[Colour], float, dict[str, float]]] = {
     "suburb": (_GREEN + _SOIL, 100, {"houses": 3, "trees": 3, "crop": 2, "parking": 1, "": 1}),
     "fields": (_GREEN + _SOIL, 150, {"crop": 7, "trees": 2, "houses": 0.6, "": 1}),
     "apron": (CONCRETE, 160, {"slabs": 6, "halls": 1.2, "parking": 0.6, "crop": 1}),
-    "water": (_WATER, 0, {}),
+    "water": (WATER, 0, {}),
 }
 KINDS = tuple(_KINDS)
 
