@@ -1,8 +1,10 @@
-"""Spread a function over clips, on this machine or a Dask cluster, so that one failure stays one."""
+"""Spread a function over clips, on this machine or a Dask cluster. One failure stops no other."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -60,8 +62,10 @@ def tracker_fingerprint(model: str | Path, **options: object) -> str:
 
 
 def source_fingerprint(source: Path) -> str:
-    """Changes whenever a video, or a file in a folder of frames, is rewritten, added or removed."""
-    paths = sorted(filter(Path.is_file, source.iterdir())) if source.is_dir() else [source]
+    """Changes whenever a video, or a frame in a folder, is rewritten, added or removed."""
+    from thicksiam_rt.io.frames import open_frames
+
+    paths = open_frames(source).files or [source]
     stamps = [(path.name, (stat := path.stat()).st_size, stat.st_mtime_ns) for path in paths]
     return hashlib.sha256(ascii((source.resolve(), stamps)).encode()).hexdigest()
 
@@ -106,15 +110,10 @@ def _in_processes(
 def _on_cluster(
     function: Callable[[Item], Value], items: Sequence[Item], scheduler: str
 ) -> Iterator[_Finished]:
-    from functools import partial
-    from importlib import import_module
-
+    # Dask's own annotations are partial.
+    dask: Any = import_module("distributed")
     if not items:
         return
-    try:
-        dask: Any = import_module("distributed")
-    except ImportError:
-        raise OSError('a scheduler needs Dask: pip install "thicksiam-rt[cluster]"') from None
     with dask.Client(scheduler, timeout=CLUSTER_TIMEOUT_S, set_as_default=False) as client:
         try:
             client.wait_for_workers(1, timeout=CLUSTER_TIMEOUT_S)

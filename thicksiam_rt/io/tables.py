@@ -6,11 +6,12 @@ Every fault in a table is a ValueError that names the file and, where there is o
 import csv
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -149,6 +150,24 @@ def read_tracks(path: str | Path) -> dict[int, tuple[Integers, Floats]]:
     return dict(zip(names.tolist(), tracks, strict=False))
 
 
+def read_flags(path: str | Path, names: tuple[str, ...]) -> list[str]:
+    """The names whose flag is set, in a table of one 0 or 1 for each name."""
+    rows = _split_header(read_rows(path))[1]
+    flags = [n for row in rows for n in _numbers(path, row, range(len(row.fields)), len(names))]
+    if len(flags) != len(names):
+        raise ValueError(f"{path}: expected {len(names)} flags, found {len(flags)}")
+    return [name for name, flag in zip(names, flags, strict=True) if flag > 0]
+
+
+def names_targets(path: str | Path) -> bool:
+    """Whether a table is for `read_tracks`, rather than one target's for `read_boxes`."""
+    header, rows = _split_header(read_rows(path))
+    if _named_form(header):
+        return {"frame", "id"} <= set(header)
+    width = max((len(row.fields) for row in rows), default=0)
+    return width >= 6 and width != len(_CORNERS)
+
+
 def enclosing_boxes(regions: Floats) -> Floats:
     """Upright boxes round rows of four corners; rows of ``x, y, w, h`` pass through."""
     if regions.shape[-1] == 4:
@@ -163,21 +182,20 @@ def _read(path: str | Path, keys: tuple[str, ...]) -> tuple[Integers, Floats, Fl
     if not rows:
         raise ValueError(f"{path}: found no rows of {','.join((*keys, 'x,y,w,h'))}")
     width = max(len(row.fields) for row in rows)
-    form = next((f for f in (_CORNERS, *_BOX_FORMS) if {*keys, *f} <= set(header)), None)
-    if form:
+    if form := _named_form(header):
+        if missing := [key for key in keys if key not in header]:
+            raise ValueError(f"{path}: no column is headed {missing[0]}")
         keys = keys or (("frame",) if "frame" in header else ())
         columns = [header.index(name) for name in (*keys, *form)]
         if repeated := [name for name in (*keys, *form) if header.count(name) > 1]:
             raise ValueError(f"{path}: two columns are headed {repeated[0]}")
+        limit = len(header)
     else:
-        form = _CORNERS if not keys and len(rows[0].fields) == 8 else ("x", "y", "w", "h")
-        if not keys and len(rows[0].fields) == 1 and width == 8:
-            form = _CORNERS
-        header = [*keys, *form]
-        columns = list(range(len(header)))
+        form = _CORNERS if not keys and width == len(_CORNERS) else ("x", "y", "w", "h")
+        columns = list(range(len(keys) + len(form)))
+        # MOTChallenge rows carry further columns.
+        limit = width if keys else len(form)
     lines = np.array([row.line for row in rows])
-    # MOTChallenge rows carry further columns; in any other table they signal a wrong separator.
-    limit = width if header[:2] == ["frame", "id"] and len(header) == 6 else len(header)
     values = np.array([_numbers(path, row, columns, limit) for row in rows])
     _refuse(path, lines, (np.abs(values) > MAX_VALUE).any(axis=1), "a number is too large")
 
@@ -193,6 +211,10 @@ def _read(path: str | Path, keys: tuple[str, ...]) -> tuple[Integers, Floats, Fl
     _refuse(path, lines, (sizes < 0).any(axis=1), "the box has a negative width or height")
     regions[(sizes == 0).any(axis=1)] = np.nan
     return lines, values[:, : len(keys)], regions
+
+
+def _named_form(header: list[str]) -> tuple[str, ...] | None:
+    return next((form for form in (_CORNERS, *_BOX_FORMS) if set(form) <= set(header)), None)
 
 
 def _split_header(rows: list[Row]) -> tuple[list[str], list[Row]]:
@@ -213,7 +235,7 @@ def _holds_data(fields: list[str]) -> bool:
     return not _is_comment(fields) and (all(values) or sum(values) >= 3)
 
 
-def _numbers(path: str | Path, row: Row, columns: list[int], limit: int) -> list[float]:
+def _numbers(path: str | Path, row: Row, columns: Iterable[int], limit: int) -> list[float]:
     if len(row.fields) > limit:
         raise ValueError(
             f"{path}, line {row.line}: expected {limit} columns, found {len(row.fields)}; "
@@ -231,6 +253,6 @@ def _numbers(path: str | Path, row: Row, columns: list[int], limit: int) -> list
     return numbers
 
 
-def _refuse(path: str | Path, lines: Integers, faulty: NDArray[np.bool_], reason: str) -> None:
-    if faulty.any():
-        raise ValueError(f"{path}, line {lines[faulty.argmax()]}: {reason}")
+def _refuse(path: str | Path, lines: Integers, faulty: ArrayLike, reason: str) -> None:
+    if np.any(faulty):
+        raise ValueError(f"{path}, line {lines[np.argmax(faulty)]}: {reason}")

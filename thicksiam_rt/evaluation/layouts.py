@@ -1,0 +1,166 @@
+"""Find the clips in a folder laid out as OTB, SatSOT, OOTB, SV248S or VISO lay theirs out."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from thicksiam_rt.evaluation.clips import Clip, Track
+from thicksiam_rt.evaluation.labels import read_labels
+from thicksiam_rt.io.frames import open_frames
+from thicksiam_rt.io.images import list_images
+from thicksiam_rt.io.tables import names_targets, read_regions, read_tracks
+
+VIDEO_SUFFIXES = {".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".ts"}
+_TRUTH = re.compile(r"groundtruth(?:_rect)?(\.\d+)?\.(?:txt|csv|tsv)", re.IGNORECASE)
+_VISO_TRUTH = re.compile(r"\d+_(\d+)_(\d+)\.txt", re.IGNORECASE)
+# OTB ships five clips with more frames than rows: (name, frames) -> first and last labelled frame.
+_OTB_SPANS = {
+    ("David", 770): (300, 770),
+    ("Diving", 231): (1, 215),
+    ("Football1", 81): (1, 74),
+    ("Freeman3", 474): (1, 460),
+    ("Freeman4", 297): (1, 283),
+}
+
+
+@dataclass
+class Dataset:
+    clips: list[Clip] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    """Clips and truth files that could not be read, each with the cause."""
+    skipped: list[str] = field(default_factory=list)
+    """Clips and truth files that hold no labels."""
+
+
+class _Found(NamedTuple):
+    name: str
+    frames: Path
+    truths: list[Path]
+
+
+def find_clips(root: str | Path, truth: str | Path | None = None) -> Dataset:
+    """One clip, or every clip at any depth under `root`. A bad one is listed, and left out.
+
+    `truth` replaces the layout's own: the path of one clip's table, or its name in each clip.
+    """
+    root = Path(os.path.abspath(root))  # noqa: PTH100 - a linked clip keeps the link's name
+    if not root.exists():
+        raise FileNotFoundError(f"{root} does not exist")
+    if truth is not None and Path(truth).is_file():
+        frames = _frames_in(root) if root.is_dir() else root
+        found = [_Found(root.name if root.is_dir() else root.stem, frames or root, [Path(truth)])]
+    elif root.is_dir() and not (truth and Path(truth).is_absolute()):
+        found = list(_walk(root, truth, set()))
+    else:
+        found = []
+    if not any(clip.truths for clip in found):
+        if truth is not None:
+            raise FileNotFoundError(f"{truth} does not exist")
+        raise ValueError(
+            f"found no truth, such as groundtruth_rect.txt, in {root}; name a file with --truth"
+        )
+    dataset = Dataset()
+    uses = Counter(clip.name for clip in found)
+    for clip in found:
+        if uses[clip.name] > 1:
+            clip = clip._replace(name="_".join(clip.frames.relative_to(root).parts))
+        if clip.truths:
+            _load(clip, dataset)
+        else:
+            dataset.skipped.append(f"{clip.frames} has no truth")
+    if not dataset.clips:
+        raise ValueError((dataset.failures or dataset.skipped)[0])
+    return dataset
+
+
+def _walk(folder: Path, truth: str | Path | None, seen: set[Path]) -> Iterator[_Found]:
+    if folder.resolve() in seen or not os.access(folder, os.R_OK | os.X_OK):
+        return
+    seen = seen | {folder.resolve()}
+    entries = _entries(folder)
+    name, frames = folder.name, _frames_in(folder)
+    truths = [entry for entry in entries if _TRUTH.fullmatch(entry.name)]
+    if folder.parent.name == "sequences" and (folder.parents[1] / "annotations").is_dir():
+        scene = folder.parents[1]
+        name, truths = f"{scene.name}_{name}", [scene / "annotations" / f"{name}.rect"]
+    elif (folder / "gt").is_dir() and not truths:
+        name = f"{folder.parent.name}_{name}"
+        truths = [entry for entry in _entries(folder / "gt") if _VISO_TRUTH.fullmatch(entry.name)]
+    if truth is not None:
+        truths = [folder / truth] if (folder / truth).is_file() else []
+    if truths:
+        yield _Found(name, frames or folder, truths)
+        return
+    inner = [clip for entry in entries if entry.is_dir() for clip in _walk(entry, truth, seen)]
+    yield from inner or ([_Found(f"{name} (unlabelled)", folder, [])] if frames else [])
+
+
+def _entries(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
+
+
+def _frames_in(folder: Path) -> Path | None:
+    """The folder of frames, or the only video, that a clip's folder holds."""
+    entries = _entries(folder)
+    for entry in entries:
+        if entry.name.lower() in ("img", "img1", "imgs", "images", "frames") and entry.is_dir():
+            return entry
+    videos = [entry for entry in entries if entry.suffix.lower() in VIDEO_SUFFIXES]
+    # Loose frames come first: a video beside them may well be an annotated copy.
+    return videos[0] if len(videos) == 1 and len(list_images(folder)) < 2 else None
+
+
+def _load(found: _Found, dataset: Dataset) -> None:
+    try:
+        source = open_frames(found.frames)
+        count = source.count or sum(1 for _ in source)
+    except (ValueError, OSError) as error:
+        dataset.failures.append(str(error))
+        return
+    tracks: dict[str, Track] = {}
+    for path in found.truths:
+        try:
+            labelled = [
+                track
+                for track in (_read_truth(found, path, count) if path.stat().st_size else [])
+                if not np.isnan(track.truth).all()
+            ]
+            category, attributes = read_labels(found.name, path)
+            if any(track.name in tracks for track in labelled):
+                raise ValueError(f"{path}: another truth file describes the same target")
+        except (ValueError, OSError) as error:
+            dataset.failures.append(str(error))
+            continue
+        if not labelled:
+            dataset.skipped.append(f"{path} has no labelled frame")
+        tracks |= {t.name: replace(t, category=category, attributes=attributes) for t in labelled}
+    if tracks:
+        dataset.clips.append(Clip(found.name, found.frames, list(tracks.values()), source.fps))
+
+
+def _read_truth(found: _Found, path: Path, count: int) -> list[Track]:
+    if names_targets(path):
+        tracks = read_tracks(path)
+        last = max((frames[-1] for frames, _ in tracks.values()), default=0)
+        if last > count:
+            raise ValueError(f"{path} reaches frame {last}, but {found.frames} has {count} frames")
+        return [Track.from_rows(f"{found.name}.{key}", *rows) for key, rows in tracks.items()]
+    name, truth = found.name, read_regions(path)
+    first, last = _OTB_SPANS.get((name, count), (1, count))
+    expected = f"{found.frames} has {count} frames"
+    if viso := _VISO_TRUTH.fullmatch(path.name):
+        name, first, last = f"{name}_{path.stem}", int(viso[1]), int(viso[2])
+        if not 1 <= first <= last <= count:
+            raise ValueError(f"{path} is for frames {first} to {last}, but {expected}")
+        expected = f"its name gives {last - first + 1} frames"
+    elif numbered := _TRUTH.fullmatch(path.name):
+        name += numbered[1] or ""
+    if len(truth) != last - first + 1:
+        raise ValueError(f"{path} has {len(truth)} rows, but {expected}")
+    return [Track(name, truth, first - 1)]

@@ -1,0 +1,167 @@
+"""Run a tracker over a clip, once forwards or by the five-run protocol."""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thicksiam_rt.evaluation import metrics
+from thicksiam_rt.evaluation.clips import Clip, Track
+from thicksiam_rt.io.frames import Frame
+from thicksiam_rt.io.tables import Floats, enclosing_boxes
+
+TrackerFactory = Callable[..., Any]
+"""Makes a `MultiTracker`, or anything with ``init(frame, box)`` and ``update(frame)`` that returns
+``ok, box``. One with an ``fps`` parameter is given the frame rate, where the clip has one."""
+
+FORWARD = "forward"
+PROTOCOL: dict[str, Callable[[range], range]] = {
+    FORWARD: lambda span: span,
+    "backward": lambda span: span[::-1],
+    "forward-from-third": lambda span: span[len(span) // 3 :],
+    "backward-from-two-thirds": lambda span: span[2 * len(span) // 3 :: -1],
+    # The clip's every third frame, so that all tracks see the same ones.
+    "every-third": lambda span: span[-span.start % 3 :: 3],
+}
+
+
+@dataclass(eq=False)
+class Run:
+    """One pass of a tracker over one track. The arrays have a row for each of `frames`."""
+
+    track: Track
+    kind: str
+    frames: range
+    """Indices in the clip, from 0, in the order that the tracker saw them."""
+    regions: Floats
+    """The tracker's ``x, y, w, h``, or four corners where they are scored as oriented boxes."""
+    ok: NDArray[np.bool_]
+    scores: Floats
+    """NaN for a tracker that gives no score."""
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """Where each of `frames` is in the track's truth."""
+        return np.array(self.frames, np.int64) - np.int64(self.track.first)
+
+    @property
+    def boxes(self) -> Floats:
+        return enclosing_boxes(self.regions)
+
+    @property
+    def truth(self) -> Floats:
+        return enclosing_boxes(self.track.truth[self.rows])
+
+    @property
+    def overlaps(self) -> Floats:
+        if self.regions.shape[1] == self.track.truth.shape[1] == 8:
+            return metrics.polygon_overlaps(self.regions, self.track.truth[self.rows])
+        return metrics.overlaps(self.boxes, self.truth)
+
+    @property
+    def errors(self) -> Floats:
+        return metrics.centre_errors(self.boxes, self.truth)
+
+
+def plan_runs(tracks: Iterable[Track], robust: bool = False, oriented: bool = False) -> list[Run]:
+    """The protocol's runs, each starting from the truth at its first labelled frame."""
+    runs = []
+    for track in tracks:
+        for kind in PROTOCOL if robust else [FORWARD]:
+            order = PROTOCOL[kind](track.span)
+            truth = track.truth[np.array(order, int) - track.first]
+            labelled = np.flatnonzero(~np.isnan(truth).any(axis=1))
+            if labelled.size:
+                frames, start = order[labelled[0] :], truth[labelled[0]]
+                regions = np.tile(start if oriented else enclosing_boxes(start), (len(frames), 1))
+                regions[1:] = np.nan
+                ok, scores = np.ones(len(frames), bool), np.full(len(frames), np.nan)
+                runs.append(Run(track, kind, frames, regions, ok, scores))
+    return runs
+
+
+def run_clip(
+    make_tracker: TrackerFactory, clip: Clip, robust: bool = False, oriented: bool = False
+) -> list[Run]:
+    """Follow every track of `clip`, decoding each frame once for each direction of play.
+
+    With `oriented`, a track whose truth has corners records the tracker's ``result.corners``.
+    """
+    runs = plan_runs(clip.tracks, robust, oriented)
+    for direction, steps in ((1, (1, 3)), (-1, (-1,))):
+        groups = [[run for run in runs if run.frames.step == step] for step in steps]
+        ends = [run.frames[end] for group in groups for run in group for end in (0, -1)]
+        if not ends:
+            continue
+        passes = [_Pass(make_tracker, group, clip.fps) for group in groups if group]
+        order = range(min(ends), max(ends) + 1)[::direction]
+        frames = clip.play(order)
+        for index in order:
+            if (frame := next(frames, None)) is None:
+                raise ValueError(f"{clip.name} ends before frame {index + 1}")
+            for each in passes:
+                each.show(index, frame)
+    return runs
+
+
+class _Pass:
+    """The runs that see frames in one order, and so can share one tracker."""
+
+    def __init__(self, make_tracker: TrackerFactory, runs: list[Run], fps: float | None) -> None:
+        self.stride = abs(runs[0].frames.step)
+        if fps and "fps" in inspect.signature(make_tracker).parameters:
+            make_tracker = partial(make_tracker, fps=fps / self.stride)
+        tracker = make_tracker()
+        self.tracker = tracker if hasattr(tracker, "add") else _OneEach(make_tracker)
+        self.active: dict[int, Run] = {}
+        self.starting = defaultdict(list)
+        for run in runs:
+            self.starting[run.frames[0]].append(run)
+
+    def show(self, index: int, frame: Frame) -> None:
+        if index % self.stride:
+            return
+        if self.active:
+            for target, result in list(self.tracker.update(frame).items()):
+                run = self.active[target]
+                row = run.frames.index(index)
+                run.ok[row], box = result
+                run.regions[row] = box if run.regions.shape[1] == 4 else np.ravel(result.corners)
+                run.scores[row] = getattr(result, "score", np.nan)
+                if index == run.frames[-1]:
+                    self.tracker.remove(target)
+                    del self.active[target]
+        for run in self.starting.get(index, ()):
+            if len(run.frames) > 1:
+                box = tuple(enclosing_boxes(run.regions[0]).tolist())
+                try:
+                    self.active[self.tracker.add(frame, box)] = run
+                except ValueError as error:
+                    raise ValueError(f"{run.track.name}, frame {index + 1}: {error}") from error
+
+
+class _OneEach:
+    """Gives single-target trackers the interface of `MultiTracker`."""
+
+    def __init__(self, make_tracker: TrackerFactory) -> None:
+        self.make_tracker = make_tracker
+        self.trackers: dict[int, Any] = {}
+        self.ids = count(1)
+
+    def add(self, frame: Frame, box: tuple[float, ...]) -> int:
+        target = next(self.ids)
+        self.trackers[target] = self.make_tracker()
+        self.trackers[target].init(frame, box)
+        return target
+
+    def remove(self, target: int) -> None:
+        del self.trackers[target]
+
+    def update(self, frame: Frame) -> dict[int, Any]:
+        return {target: tracker.update(frame) for target, tracker in self.trackers.items()}
