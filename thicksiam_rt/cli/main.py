@@ -5,6 +5,12 @@ from typing import NoReturn
 
 import typer
 
+from thicksiam_rt.cli.demo import demo
+from thicksiam_rt.cli.evaluate import evaluate
+from thicksiam_rt.cli.simulate import simulate
+
+from thicksiam_rt.cli.track import track
+
 # Which extra brings each optional library.
 EXTRAS = {
     "train": ("torch", "onnx", "onnxscript", "safetensors", "huggingface_hub"),
@@ -13,6 +19,10 @@ EXTRAS = {
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(simulate)
+app.command()(demo)
+app.command()(track)
+app.command("eval")(evaluate)
 
 
 @app.callback()
