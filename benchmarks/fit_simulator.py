@@ -15,7 +15,6 @@ from thicksiam_rt.simulation import simulate
 from thicksiam_rt.simulation.drawing import Array
 from thicksiam_rt.simulation.fitted import PERCENTILES
 
-
 SECOND = 25  # frames; labels jitter too much to be differenced frame by frame
 
 

@@ -12,6 +12,7 @@ from thicksiam_rt.simulation.drawing import Array
 # Ground is drawn with soft edges before it is blurred; vehicles get the same softness here.
 _BLUR = math.hypot(fitted.BLUR, 0.3)
 _TRAIN_PIECES = 10
+_SAMPLES = 600
 _GREY = (0.114, 0.587, 0.299)
 
 
@@ -64,13 +65,13 @@ class Body:
         count = _TRAIN_PIECES if bends else 1
         step = length / count
         columns = math.ceil(step * np.clip(90 / length, 1, 6))
-        texel = step / columns
+        texel: float = step / columns
         rows = max(round(width / texel), 1)
         self.length, self.width = length, rows * texel
         weighted = np.dstack([sprite[..., :3], np.full(sprite.shape[:2], 255)]) * sprite[..., 3:]
         scaled = cv2.resize(weighted, (columns * count, rows), interpolation=cv2.INTER_AREA)
         self.pieces = [
-            _make_piece(part, (number + 0.5) * step - length / 2, texel)
+            _make_piece(part, (number + 0.5) * step - length / 2, texel, _SAMPLES // count)
             for number, part in enumerate(np.split(scaled, count, axis=1))
         ]
 
@@ -85,13 +86,15 @@ class Body:
             piece.texture[..., :3] = (base + gain * rise).round().clip(0, 255)
 
 
-def _make_piece(image: Array, offset: float, texel: float) -> Piece:
+def _make_piece(image: Array, offset: float, texel: float, count: int) -> Piece:
     rows, columns = np.nonzero(image[..., 3] >= image[..., 3].max() / 2)
     middle = complex(image.shape[1], image.shape[0]) / 2
     cells = np.stack([columns, rows], 1).astype(np.int32)
     corners = cv2.convexHull(cells) + np.array([(0, 0), (1, 0), (0, 1), (1, 1)], np.int32)
     outline = cv2.convexHull(corners.reshape(-1, 2))[:, 0] @ (1, 1j) - middle
-    samples = cells[np.linspace(0, len(cells) - 1, 150).astype(int)] @ (1, 1j) + 0.5 + 0.5j - middle
+    samples = (
+        cells[np.linspace(0, len(cells) - 1, count).astype(int)] @ (1, 1j) + 0.5 + 0.5j - middle
+    )
     border = math.ceil(3 * _BLUR / texel)
     padded = np.pad(image, ((border, border), (border, border), (0, 0))).astype(np.float32)
     texture = cv2.convertScaleAbs(cv2.GaussianBlur(padded, (0, 0), _BLUR / texel))

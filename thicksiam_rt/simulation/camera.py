@@ -17,7 +17,7 @@ _NOISE_SHIFTS = 96
 
 
 def warp(image: Array, factor: complex, shift: complex, size: tuple[int, int]) -> Array:
-    """The picture of ``size`` in which each point ``z`` of an image is at ``factor * z + shift``."""
+    """A picture of ``size`` in which the image's point ``z`` is at ``factor * z + shift``."""
     shift += (factor - 1) * (0.5 + 0.5j)  # OpenCV puts a pixel's centre at (0, 0)
     matrix = [(factor.real, -factor.imag, shift.real), (factor.imag, factor.real, shift.imag)]
     return cv2.warpAffine(image, np.array(matrix), size)

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -11,9 +10,7 @@ import numpy as np
 from thicksiam_rt.simulation.scene import Scene
 
 
-def save_clip(
-    scene: Scene, folder: str | os.PathLike[str], on_frame: Callable[[], object] = lambda: None
-) -> None:
+def save_clip(scene: Scene, folder: str | os.PathLike[str]) -> None:
     """Write ``img/0001.png...``, ``groundtruth_rect.txt`` and ``truth.csv`` to a new folder.
 
     A folder that holds anything is refused, and a failure leaves no part of a clip behind.
@@ -28,7 +25,6 @@ def save_clip(
         for number, frame in enumerate(scene, 1):
             # cv2.imwrite cannot open every non-ASCII path, and hides the reason for a failure.
             (partial / "img" / f"{number:04}.png").write_bytes(cv2.imencode(".png", frame)[1].data)
-            on_frame()
         np.savetxt(partial / "groundtruth_rect.txt", scene.truth, "%.3f", ",")
         steps = np.arange(len(scene))
         table = np.c_[steps + 1, steps / scene.fps, scene.boxes, scene.angles, scene.visible]

@@ -17,7 +17,7 @@ _UNIT_SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 
 
 def _fixed_point(points: ArrayLike) -> Array:
-    return ((np.asarray(points) - 0.5) * 2**_FRACTION_BITS).round().astype(np.int32)
+    return np.asarray(((np.asarray(points) - 0.5) * 2**_FRACTION_BITS).round(), np.int32)
 
 
 def fill(image: Array, polygons: ArrayLike, colour: Colour) -> None:
@@ -67,5 +67,5 @@ def smooth_noise(rng: Rng, height: int, width: int, grain: float, octaves: int =
 
 def vary(rng: Rng, palette: Sequence[Colour], spread: float = 0.12) -> Array:
     """One colour of a palette, a little lighter or darker and a little tinted."""
-    colour = np.asarray(palette[rng.integers(len(palette))], float)
+    colour = np.asarray(palette[int(rng.integers(len(palette)))], np.float64)
     return np.asarray((colour * rng.normal(1, spread) + rng.normal(0, 2, 3)).clip(4, 255))

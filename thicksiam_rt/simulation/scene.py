@@ -61,6 +61,11 @@ class Scene:
         heading = self.target.directions.mean(1) * self.camera.factor
         return np.asarray((np.angle(heading, deg=True) + 90) % 180 - 90)[: self.count]
 
+    def starting_boxes(self) -> list[list[float]]:
+        """On the first frame: the target's box, then those of the other vehicles in full view."""
+        others = [mover for mover in self.traffic if self.visible_of(mover)[0] == 1]
+        return [self.boxes_of(mover)[0].tolist() for mover in (self.target, *others)]
+
     def boxes_of(self, mover: Mover) -> Array:
         """As `boxes`, for a member of `traffic`."""
         return bounds(self.camera.to_frames(mover.outline))[: self.count]
@@ -121,8 +126,8 @@ class Scene:
             and (cover := self._view(self.scenery.cover, index, corner, size)).any()
         ):
             cv2.multiply(layer, cv2.merge([~cover] * 4), layer, 1 / 255)
-        alpha = cv2.extractChannel(layer, 3)
-        shade = cv2.convertScaleAbs(
+        alpha: Array = cv2.extractChannel(layer, 3)
+        shade: Array = cv2.convertScaleAbs(
             warp(alpha, 1, shadow, size), alpha=_SHADOW_DEPTH * bool(shadow)
         )
         through = cv2.cvtColor(cv2.multiply(~alpha, ~shade, scale=1 / 255), cv2.COLOR_GRAY2BGR)

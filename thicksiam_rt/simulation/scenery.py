@@ -30,7 +30,7 @@ class Scenery:
         ].copy()
         if kind == "ship":
             self.image = cv2.convertScaleAbs(self.image + (surface - self.image.mean((0, 1))))
-        self.cover = np.zeros(self.image.shape[:2], np.uint8)
+        self.cover: Array = np.zeros(self.image.shape[:2], np.uint8)
         """How far a bridge or cloud hides what is beneath, 0..255."""
 
     def add_way(self, route: Route, lane_width: float) -> None:
