@@ -40,6 +40,7 @@ class Dataset:
 
 class _Found(NamedTuple):
     name: str
+    folder: Path
     frames: Path
     truths: list[Path]
 
@@ -54,7 +55,8 @@ def find_clips(root: str | Path, truth: str | Path | None = None) -> Dataset:
         raise FileNotFoundError(f"{root} does not exist")
     if truth is not None and Path(truth).is_file():
         frames = _frames_in(root) if root.is_dir() else root
-        found = [_Found(root.name if root.is_dir() else root.stem, frames or root, [Path(truth)])]
+        name = root.name if root.is_dir() else root.stem
+        found = [_Found(name, root, frames or root, [Path(truth)])]
     elif root.is_dir() and not (truth and Path(truth).is_absolute()):
         found = list(_walk(root, truth, set()))
     else:
@@ -66,14 +68,14 @@ def find_clips(root: str | Path, truth: str | Path | None = None) -> Dataset:
             f"found no truth, such as groundtruth_rect.txt, in {root}; name a file with --truth"
         )
     dataset = Dataset()
-    uses = Counter(clip.name for clip in found)
+    uses = Counter(clip.name for clip in found if clip.truths)
     for clip in found:
         if uses[clip.name] > 1:
-            clip = clip._replace(name="_".join(clip.frames.relative_to(root).parts))
+            clip = clip._replace(name="_".join(clip.folder.relative_to(root).parts))
         if clip.truths:
             _load(clip, dataset)
         else:
-            dataset.skipped.append(f"{clip.frames} has no truth")
+            dataset.skipped.append(f"{clip.folder} has no truth")
     if not dataset.clips:
         raise ValueError((dataset.failures or dataset.skipped)[0])
     return dataset
@@ -95,10 +97,10 @@ def _walk(folder: Path, truth: str | Path | None, seen: set[Path]) -> Iterator[_
     if truth is not None:
         truths = [folder / truth] if (folder / truth).is_file() else []
     if truths:
-        yield _Found(name, frames or folder, truths)
+        yield _Found(name, folder, frames or folder, truths)
         return
     inner = [clip for entry in entries if entry.is_dir() for clip in _walk(entry, truth, seen)]
-    yield from inner or ([_Found(f"{name} (unlabelled)", folder, [])] if frames else [])
+    yield from inner or ([_Found(name, folder, frames, [])] if frames else [])
 
 
 def _entries(folder: Path) -> list[Path]:

@@ -24,6 +24,8 @@ _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.ASCII | re.IGNO
 _COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SEPARATING_TAB = re.compile(r"[^,\s] *\t\s*[^,\s]")
+# A spreadsheet's #N/A or #DIV/0! is a value, not a comment.
+_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)|```")
 _SYNONYMS = {
     "frame": "frameid frameno framenumber frameindex",
     "id": "track trackid target targetid object objectid",
@@ -37,7 +39,7 @@ _SYNONYMS = {
     "cy": "yc ycenter ycentre centery centrey",
 }
 _COLUMN = {word: name for name, words in _SYNONYMS.items() for word in words.split()}
-# Each way to name a box, with what the first pair adds to its size and the second to its corner.
+# Each way to name a box: how much of x, y to add to the size, then how much of that to x, y.
 _BOX_FORMS = {
     ("x", "y", "w", "h"): (0.0, 0.0),
     ("x", "y", "right", "bottom"): (-1.0, 0.0),
@@ -71,9 +73,11 @@ def split_rows(text: str, source: str = "table") -> list[Row]:
             raise ValueError(f"{source}, line {number}: {error}") from None
         if any(fields):
             rows.append(Row(number, fields))
-    margin = min((next(i for i, f in enumerate(row.fields) if f) for row in rows), default=0)
+    used = {index for row in rows for index, field in enumerate(row.fields) if field}
+    has_empty_column = len(used) <= max(used, default=-1)
     for row in rows:
-        del row.fields[:margin]
+        if has_empty_column:
+            row.fields[:] = [field for index, field in enumerate(row.fields) if index in used]
         while not row.fields[-1]:
             row.fields.pop()
     _replace_decimal_commas(rows, source)
@@ -83,12 +87,12 @@ def split_rows(text: str, source: str = "table") -> list[Row]:
 def _split(line: str) -> list[str]:
     if ";" in line or "|" in line:
         separator = ";" if ";" in line else "|"
-    elif "," not in line and not line.count("\t\t") and '"' not in line:
-        return line.split()
-    elif "\t" in line and _SEPARATING_TAB.search(line):
+    elif "," in line:
+        separator = "\t" if "\t" in line and _SEPARATING_TAB.search(line) else ","
+    elif "\t" in line and not re.search(r"\d +[-\d]", line):
         separator = "\t"
     else:
-        separator = "," if "," in line else " "
+        line, separator = " ".join(line.split()), " "
     fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     return [field.strip() for field in fields]
 
@@ -181,7 +185,6 @@ def _read(path: str | Path, keys: tuple[str, ...]) -> tuple[Integers, Floats, Fl
     header, rows = _split_header(read_rows(path))
     if not rows:
         raise ValueError(f"{path}: found no rows of {','.join((*keys, 'x,y,w,h'))}")
-    width = max(len(row.fields) for row in rows)
     if form := _named_form(header):
         if missing := [key for key in keys if key not in header]:
             raise ValueError(f"{path}: no column is headed {missing[0]}")
@@ -191,6 +194,9 @@ def _read(path: str | Path, keys: tuple[str, ...]) -> tuple[Integers, Floats, Fl
             raise ValueError(f"{path}: two columns are headed {repeated[0]}")
         limit = len(header)
     else:
+        # Some rows of VISO start with a stray comma.
+        rows = [Row(n, f[1:] if len(f) == 5 and not f[0] else f) for n, f in rows]
+        width = max(len(row.fields) for row in rows)
         form = _CORNERS if not keys and width == len(_CORNERS) else ("x", "y", "w", "h")
         columns = list(range(len(keys) + len(form)))
         # MOTChallenge rows carry further columns.
@@ -218,21 +224,23 @@ def _named_form(header: list[str]) -> tuple[str, ...] | None:
 
 
 def _split_header(rows: list[Row]) -> tuple[list[str], list[Row]]:
-    """The names in the last row above the numbers, and the numbers without comments."""
+    """The column names, if a row above the numbers names a box, and the numbers."""
     first = next((i for i, row in enumerate(rows) if _holds_data(row.fields)), len(rows))
-    heading = rows[first - 1].fields if first else []
-    words = [re.sub(r"\(.*|\[.*|[^a-z0-9]", "", f.lower()) for f in heading if f != "#"]
-    data = [row for row in rows[first:] if row.fields != heading and not _is_comment(row.fields)]
-    return [_COLUMN.get(word, word) for word in words], data
-
-
-def _is_comment(fields: list[str]) -> bool:
-    return fields[0].startswith("#") and fields[0].lower() not in _ABSENT
+    header: list[str] = []
+    for _, fields in rows[:first]:
+        words = [re.sub(r"\(.*|\[.*|[^a-z0-9]", "", f.lower()) for f in fields if f != "#"]
+        if _named_form(names := [_COLUMN.get(word, word) for word in words]):
+            header = names
+    # Tables joined end to end repeat their heading.
+    above = {tuple(row.fields) for row in rows[:first]}
+    data = [row for row in rows[first:] if tuple(row.fields) not in above]
+    return header, [row for row in data if not _COMMENT.match(row.fields[0])]
 
 
 def _holds_data(fields: list[str]) -> bool:
-    values = [bool(_NUMBER.fullmatch(f)) or f.lower() in _ABSENT for f in fields if f]
-    return not _is_comment(fields) and (all(values) or sum(values) >= 3)
+    numbers = sum(bool(_NUMBER.fullmatch(field)) for field in fields)
+    absent = sum(field.lower() in _ABSENT for field in fields)
+    return not _COMMENT.match(fields[0]) and (numbers >= 3 or numbers + absent == len(fields))
 
 
 def _numbers(path: str | Path, row: Row, columns: Iterable[int], limit: int) -> list[float]:
