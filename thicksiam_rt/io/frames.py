@@ -13,6 +13,8 @@ from thicksiam_rt.io.images import list_images, read_image
 
 Frame = NDArray[Any]
 
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".wmv")
+
 
 class FrameError(ValueError):
     """A frame could not be read. The frames before it were good."""
@@ -91,7 +93,7 @@ def open_frames(
         raise FileNotFoundError(f"{path} does not exist")
     files: list[Path] = []
     if path.is_dir():
-        files = list_images(path / "img" if (path / "img").is_dir() else path)
+        files = list_images(frames_folder(path))
         if not files:
             raise ValueError(f"{path} holds no JPEG, PNG or TIFF frames")
     fps, total = (None, len(files)) if files else _probe(path)
@@ -99,6 +101,11 @@ def open_frames(
         raise ValueError(f"start is {start}, but {path} has {total} frames")
     count = min(total, end or total) - start + 1 if total else None
     return FrameSource(path, start, end, fps, count, tuple(files))
+
+
+def frames_folder(path: Path) -> Path:
+    """Benchmark clips keep their frames in ``img``, or in ``img1`` for MOTChallenge."""
+    return next((path / name for name in ("img", "img1") if (path / name).is_dir()), path)
 
 
 def _probe(path: Path) -> tuple[float | None, int | None]:
@@ -129,7 +136,7 @@ def _declared_count(container: Any) -> int | None:
 
 def _pixels(picture: Any) -> Frame:
     if picture.format.components[0].bits > 8:
-        frame = picture.to_ndarray(format="rgb48le")[..., ::-1]
+        frame: Frame = picture.to_ndarray(format="rgb48le")[..., ::-1]
     else:
         frame = picture.to_ndarray(format="bgr24")
     # Upright, as players show it, since that is where users read their boxes.

@@ -1,0 +1,77 @@
+"""How many labelled movers `thicksiam track --auto` follows, and a sheet of its other tracks.
+
+    python benchmarks/auto.py ../shared/data/clips/city --sheet others.png
+
+A mover is followed if one track is within 5 px of it on 80% of its frames. The sheet shows up to
+50 other tracks, drawn at random, for judging by eye: a real vehicle stays in the middle of its
+strip while the ground changes round it.
+"""
+
+import argparse
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from thicksiam_rt.analysis import Options, track_clip
+from thicksiam_rt.analysis.batch import find_clips
+from thicksiam_rt.evaluation.metrics import centre_errors
+from thicksiam_rt.io.frames import open_frames
+from thicksiam_rt.io.tables import Floats, Integers, read_tracks
+
+Track = tuple[Integers, Floats]
+VIEWS, CROP, SIDE = 7, 31, 93
+
+
+def share_followed(mover: Track, track: Track) -> float:
+    _, theirs, ours = np.intersect1d(mover[0], track[0], return_indices=True)
+    return float((centre_errors(mover[1][theirs], track[1][ours]) <= 5).sum() / len(mover[0]))
+
+
+def draw_sheet(clip: Path, tracks: dict[int, Track], path: Path) -> None:
+    wanted = defaultdict(list)
+    for place, (key, (numbers, boxes)) in enumerate(tracks.items()):
+        for view, index in enumerate(np.linspace(0, len(numbers) - 1, VIEWS).astype(int)):
+            wanted[numbers[index]].append((place, view, key, boxes[index]))
+    sheet = np.zeros(((len(tracks) + 1) // 2 * (SIDE + 3), 2 * VIEWS * SIDE + 20, 3), np.uint8)
+    for number, frame in enumerate(open_frames(clip), 1):
+        for place, view, key, (x, y, w, h) in wanted[number]:
+            crop = cv2.getRectSubPix(frame, (CROP, CROP), (x + w / 2 - 0.5, y + h / 2 - 0.5))
+            crop = cv2.resize(crop, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
+            cv2.circle(crop, (SIDE // 2, SIDE // 2), 18, (0, 255, 255))
+            cv2.putText(crop, f"{key}: {number}", (2, 11), 0, 0.4, (0, 255, 0))
+            top, left = place // 2 * (SIDE + 3), place % 2 * (VIEWS * SIDE + 20) + view * SIDE
+            sheet[top : top + SIDE, left : left + SIDE] = crop
+    cv2.imwrite(str(path), sheet)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds a clip and its movers.txt")
+    parser.add_argument("--fps", type=float)
+    parser.add_argument("--sheet", type=Path)
+    arguments = parser.parse_args()
+    (clip,) = find_clips(arguments.folder)
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "tracks.txt")
+        began = time.perf_counter()
+        summary = track_clip(clip, out, Options(auto=True, fps=arguments.fps))
+        print(f"{summary.frames} frames in {time.perf_counter() - began:.1f} s")
+        tracks = read_tracks(out)
+    movers = read_tracks(arguments.folder / "movers.txt")
+    shares = np.array([[share_followed(m, t) for t in tracks.values()] for m in movers.values()])
+    best = dict(zip(movers, shares.max(axis=1).tolist(), strict=True))
+    missed = {key: round(share, 2) for key, share in best.items() if share < 0.8}
+    print(f"followed {len(movers) - len(missed)} of {len(movers)} movers; missed: {missed}")
+    others = sorted(set(tracks) - {list(tracks)[index] for index in shares.argmax(axis=1)})
+    print(f"{len(tracks)} tracks, of which {len(others)} are not a labelled mover's best")
+    if arguments.sheet and others:
+        drawn = sorted(np.random.default_rng(0).permutation(others)[:50].tolist())
+        draw_sheet(clip, {key: tracks[key] for key in drawn}, arguments.sheet)
+
+
+if __name__ == "__main__":
+    main()

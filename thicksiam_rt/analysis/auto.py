@@ -1,0 +1,147 @@
+"""Start a track on each mover, and end the tracks that have nothing left to follow."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from thicksiam_rt.analysis.background import Floats
+from thicksiam_rt.analysis.movers import LEAST_TRAVEL, Blob, find_movers
+from thicksiam_rt.io.frames import Frame, FrameError, FrameSource
+from thicksiam_rt.result import Box, Point, Result
+
+if TYPE_CHECKING:
+    from thicksiam_rt import MultiTracker
+
+ASSUMED_FPS = 15.0
+SAMPLES_A_SECOND = 5
+FASTEST_CAR = 55.0  # pixels a second
+# In seconds: how long a target may stand still, and how long two may share one vehicle.
+LONGEST_STOP, LONGEST_OVERLAP = 20.0, 1.5
+# How many samples running a tracker may miss the mover that it was started on.
+MOST_MISSES = 3
+
+
+@dataclass
+class _Target:
+    slot: int
+    """Its id in the tracker, which changes if it is put back on its vehicle."""
+    chosen: bool
+    """The user's own targets are never moved or retired."""
+    born: int
+    rest: tuple[int, Point] | None = None
+    """Since when it has been at which place on the ground."""
+    overlaps: int = 0
+    misses: int = 0
+
+
+class Spotter:
+    """Keeps a tracker's targets in step with the movers found by a second, earlier reader."""
+
+    def __init__(
+        self, frames: FrameSource, fps: float | None, tracker: "MultiTracker", chosen: list[int]
+    ) -> None:
+        self._fps = fps or ASSUMED_FPS
+        self._gap = max(1, round(self._fps / SAMPLES_A_SECOND))
+        if frames.count:
+            self._gap = max(1, min(self._gap, frames.count // 20))
+        self._tracker = tracker
+        self._targets = {slot: _Target(slot, True, frames.start) for slot in chosen}
+        self._last_id = max(chosen, default=0)
+        reach = max(10.0, FASTEST_CAR * self._gap / self._fps)
+        self._sightings = find_movers(_samples(frames, self._gap), reach)
+        self._next = next(self._sightings, None)
+
+    def revise(self, number: int, frame: Frame, drift: Point) -> dict[int, Result]:
+        """After the tracker's update: the results by id, newcomers included."""
+        results = {key: self._tracker.result(t.slot) for key, t in self._targets.items()}
+        if self._next and self._next.number == number:
+            self._retire_duplicates(results)
+            self._take_up(self._next.movers, number, frame, results)
+            self._next = next(self._sightings, None)
+        for key, result in results.items():
+            target = self._targets[key]
+            if not target.chosen and (
+                result.state == "lost" or self._has_stopped(target, result, number, drift)
+            ):
+                self._retire(key)
+        return results
+
+    def _take_up(
+        self, movers: list[Blob], number: int, frame: Frame, results: dict[int, Result]
+    ) -> None:
+        keys = [key for key, result in results.items() if result.state != "lost"]
+        boxes = np.array([results[key].box for key in keys]).reshape(-1, 4)
+        strays = []
+        followed = set()
+        for mover in movers:
+            gaps = _separations(boxes, mover.box)
+            if (gaps < 1).any():
+                mover.hand_to(keys[gaps.argmin()])
+                followed.add(mover.owner)
+                self._targets[keys[gaps.argmin()]].misses = 0
+            elif _is_inside(mover.box, frame):
+                strays.append(mover)
+        for mover in strays:
+            key = mover.owner
+            target = self._targets.get(key) if key and key not in followed else None
+            if key and target and not target.chosen:
+                target.misses += 1
+                if target.misses < MOST_MISSES and results[key].state != "lost":
+                    mover.hand_to(key)
+                    continue
+                self._tracker.remove(target.slot)
+                target.slot, target.misses = self._tracker.add(frame, mover.box), 0
+            else:
+                key = self._last_id = self._last_id + 1
+                target = self._targets[key] = _Target(
+                    self._tracker.add(frame, mover.box), False, number
+                )
+            mover.hand_to(key)
+            followed.add(key)
+            results[key] = self._tracker.result(target.slot)
+
+    def _retire_duplicates(self, results: dict[int, Result]) -> None:
+        """Of two tracks that stay on one vehicle, the younger ends."""
+        keys = [key for key, result in results.items() if result.ok]
+        boxes = np.array([results[key].box for key in keys]).reshape(-1, 4)
+        for index, key in enumerate(keys):
+            target = self._targets[key]
+            doubled = (_separations(boxes[:index], results[key].box) < 0.5).any()
+            target.overlaps = target.overlaps + 1 if doubled else 0
+            if not target.chosen and target.overlaps * self._gap > LONGEST_OVERLAP * self._fps:
+                self._retire(key)
+                del results[key]
+
+    def _has_stopped(self, target: _Target, result: Result, number: int, drift: Point) -> bool:
+        place = result.centre[0] - drift[0], result.centre[1] - drift[1]
+        if target.rest is None or math.dist(place, target.rest[1]) > LEAST_TRAVEL:
+            target.rest = number, place
+        since = target.rest[0]
+        # One that has hardly moved since it began is likely to be on the ground, not at a light.
+        return number - since > min(LONGEST_STOP * self._fps, 4 * self._fps + since - target.born)
+
+    def _retire(self, key: int) -> None:
+        self._tracker.remove(self._targets.pop(key).slot)
+
+
+def _samples(frames: FrameSource, gap: int) -> Iterator[tuple[int, Frame]]:
+    # The tracker's own reader reports a bad frame when it gets there.
+    with suppress(FrameError):
+        yield from islice(enumerate(frames, frames.start), 0, None, gap)
+
+
+def _separations(boxes: Floats, box: Box) -> Floats:
+    """Distances between centres, scaled so that boxes which touch are at 1."""
+    offsets = boxes[:, :2] + boxes[:, 2:] / 2 - (box[0] + box[2] / 2, box[1] + box[3] / 2)
+    return np.asarray(np.abs(2 * offsets / (boxes[:, 2:] + box[2:])).max(axis=1))
+
+
+def _is_inside(box: Box, frame: Frame) -> bool:
+    """A vehicle that is still entering would give the tracker half a template."""
+    x, y, w, h = box
+    return min(x, y, frame.shape[1] - x - w, frame.shape[0] - y - h) >= 1

@@ -1,0 +1,123 @@
+"""Track many clips, side by side, and skip those that are done."""
+
+import dataclasses
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from thicksiam_rt.analysis.options import Options, PathName, as_paths
+from thicksiam_rt.analysis.outputs import check_paths
+from thicksiam_rt.analysis.pipeline import Summary, track_clip
+from thicksiam_rt.io.frames import VIDEO_SUFFIXES, frames_folder
+from thicksiam_rt.io.images import list_images
+from thicksiam_rt.jobs import Outcome, run_jobs, source_fingerprint, tracker_fingerprint
+
+PLACEHOLDER = "{clip}"
+
+
+class Job(NamedTuple):
+    name: str
+    source: Path
+    outputs: list[Path]
+    options: Options
+
+
+def find_clips(sources: PathName | Iterable[PathName]) -> list[Path]:
+    """The sources, with each folder of clips replaced by the clips in it."""
+    clips = (clip for source in as_paths(sources) for clip in _clips_in(source) or [source])
+    return list({clip.resolve(): clip for clip in clips}.values())
+
+
+def track_clips(
+    sources: PathName | Iterable[PathName],
+    outputs: PathName | Iterable[PathName],
+    options: Options,
+    jobs: int = 1,
+    scheduler: str | None = None,
+) -> Iterator[Outcome[Job, Summary | None]]:
+    """Run `track_clip` on each clip, and yield its outcome as it ends.
+
+    ``{clip}`` in an output's name, or in ``options.boxes_file``, stands for the clip's name; a
+    folder as an output means ``FOLDER/{clip}.csv``. An outcome has an ``error``, or a `Summary`
+    as its ``value``, or neither if an earlier run had done the clip.
+    """
+    clips = [Path(os.path.abspath(clip)) for clip in find_clips(sources)]  # noqa: PTH100
+    patterns = [p if p.suffix else p / f"{PLACEHOLDER}.csv" for p in as_paths(outputs)]
+    if not patterns or (len(clips) > 1 and any(PLACEHOLDER not in str(p) for p in patterns)):
+        raise ValueError(
+            f"with {len(clips)} clips, each output needs {PLACEHOLDER} in its name, "
+            f"as in --out results/{PLACEHOLDER}.csv"
+        )
+    if options.threads is None and (jobs != 1 or scheduler):
+        options = dataclasses.replace(options, threads=1)
+    if Path(options.model).exists():
+        options = dataclasses.replace(options, model=Path(options.model).absolute())
+    work = []
+    for name, clip in zip(_names(clips), clips, strict=True):
+        boxes_file = options.boxes_file and _fill(options.boxes_file, name)
+        own = dataclasses.replace(options, boxes_file=boxes_file)
+        work.append(Job(name, clip, [_fill(pattern, name) for pattern in patterns], own))
+    inputs = [path for job in work for path in (job.source, *job.options.files())]
+    check_paths([path for job in work for path in job.outputs], inputs)
+    return run_jobs(_run, work, jobs, scheduler)
+
+
+def _run(job: Job) -> Summary | None:
+    options = job.options
+    recipe = source_fingerprint(frames_folder(job.source)) + tracker_fingerprint(
+        Path(options.model),
+        boxes=options.start_boxes(),
+        **{name: getattr(options, name) for name in ("auto", "start", "end", "fps", "gsd")},
+    )
+
+    def stamp(output: Path) -> str:
+        return f"format 1 {recipe} {source_fingerprint(output)}\n"
+
+    if all(
+        path.exists() and _marker(path).exists() and _marker(path).read_text() == stamp(path)
+        for path in job.outputs
+    ):
+        return None
+    summary = track_clip(job.source, job.outputs, options)
+    for path in job.outputs:
+        _marker(path).write_text(stamp(path))
+    return summary
+
+
+def _marker(output: Path) -> Path:
+    return output.with_name(f".{output.name}.done")
+
+
+def _clips_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        # A marker shows a video to be the result of an earlier run.
+        return (
+            [path] if path.suffix.lower() in VIDEO_SUFFIXES and not _marker(path).exists() else []
+        )
+    try:
+        frames = list_images(frames_folder(path))
+        children = [] if len(frames) > 1 else sorted(path.iterdir())
+    except (ValueError, OSError):  # Tracking it will say what is wrong.
+        return [path]
+    clips = [clip for child in children if child.name[0] != "." for clip in _clips_in(child)]
+    return clips or [path] * bool(frames)
+
+
+def _names(clips: list[Path]) -> list[str]:
+    """Each clip's own name, with as many of its folders as it takes to tell it from the rest."""
+    plain = [clip if clip.is_dir() else clip.with_suffix("") for clip in clips]
+    names = [path.name for path in plain]
+    for paths in (plain, clips):
+        for depth in range(1, max(len(path.parts) for path in paths)):
+            uses = Counter(name.casefold() for name in names)
+            names = [
+                name if uses[name.casefold()] == 1 else "-".join(path.parts[1:][-depth:])
+                for name, path in zip(names, paths, strict=True)
+            ]
+    return names
+
+
+def _fill(pattern: PathName, name: str) -> Path:
+    return Path(str(pattern).replace(PLACEHOLDER, name)).absolute()

@@ -1,0 +1,56 @@
+"""What to follow in a clip, and how."""
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from thicksiam_rt.result import Box
+
+PathName = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    boxes: Sequence[Sequence[float]] = ()
+    """One ``x, y, w, h`` for each target, on frame ``start``."""
+    boxes_file: PathName | None = None
+    """A table of further boxes, one a row."""
+    auto: bool = False
+    """Also find whatever moves, and follow it."""
+    start: int = 1
+    end: int | None = None
+    fps: float | None = None
+    """Frames a second; overrides what the video says."""
+    gsd: float | None = None
+    """Metres a pixel, which gives speeds without a georeference."""
+    model: PathName = "fast"
+    device: str = "auto"
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("fps", "gsd"):
+            value = getattr(self, name)
+            if value is not None and not (math.isfinite(value) and value > 0):
+                raise ValueError(f"{name} must be a positive number, got {value}")
+        if len(self.boxes) and any(np.shape(box) != (4,) for box in self.boxes):
+            raise ValueError(f"boxes must be a list of (x, y, w, h), got {self.boxes!r:.80}")
+        if not (len(self.boxes) or self.boxes_file or self.auto):
+            raise ValueError("nothing to follow: give --box x,y,w,h, --boxes, --select or --auto")
+
+    def start_boxes(self) -> list[Box]:
+        from thicksiam_rt.io.tables import read_start_boxes
+
+        listed = read_start_boxes(Path(self.boxes_file)) if self.boxes_file else ()
+        return [(float(x), float(y), float(w), float(h)) for x, y, w, h in (*self.boxes, *listed)]
+
+    def files(self) -> list[Path]:
+        """What a run reads besides the clip."""
+        return [Path(name) for name in (self.boxes_file, self.model) if name]
+
+
+def as_paths(names: PathName | Iterable[PathName]) -> list[Path]:
+    return [Path(names)] if isinstance(names, str | os.PathLike) else list(map(Path, names))

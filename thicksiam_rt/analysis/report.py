@@ -1,0 +1,95 @@
+"""One self-contained HTML page about the tracks of a clip."""
+
+import base64
+import heapq
+import json
+from importlib.resources import files
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any
+
+import cv2
+import numpy as np
+
+from thicksiam_rt.analysis.display import Picture, Stretch, colour, magnify
+from thicksiam_rt.analysis.spool import Spool, Track
+from thicksiam_rt.analysis.steps import Step
+
+# These bound the page at about 12 MB, however long or busy the clip is.
+MOST_TRACKS = 400
+MOST_SAMPLES = 200
+MOST_SPANS = 100
+THUMBNAILS = 6
+THUMBNAIL_SIDE = 96
+SCENE_SIDE = 2048
+
+
+class Report:
+    def __init__(self, spool: Spool, title: str, fps: float | None, metric: bool) -> None:
+        self._spool = spool
+        self._metric = metric
+        self._page: dict[str, Any] = {"title": title, "fps": fps}
+        self._stretch = Stretch()
+        # For each live target: its first frame, and when its next thumbnail is due.
+        self._schedule: dict[int, tuple[int, int]] = {}
+
+    def add(self, step: Step) -> None:
+        picture = None
+        if "scene" not in self._page:
+            picture = self._stretch(step.frame)
+            height, width = picture.shape[:2]
+            zoom = min(1, SCENE_SIDE / max(height, width))
+            scene = cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+            self._page.update(scene=_uri(_jpeg(scene)), width=width, height=height)
+            self._page["first"] = step.number
+        self._page["last"] = step.number
+        now = step.number
+        self._schedule = {target: self._schedule.get(target, (now, now)) for target in step.results}
+        for target, (first, due) in self._schedule.items():
+            if due <= now:
+                picture = self._stretch(step.frame) if picture is None else picture
+                result = step.results[target]
+                close_up = magnify(picture, target, result, THUMBNAIL_SIDE)
+                self._spool.add_thumbnail(target, now, result.state, _jpeg(close_up))
+                # Ever rarer, since a track's length is not known until it ends.
+                self._schedule[target] = first, now + max(4, (now - first) // 6)
+
+    def html(self, warning: str | None = None) -> str:
+        longest = heapq.nlargest(MOST_TRACKS, self._spool.tracks(), key=lambda track: track.seen)
+        to_unit = 3.6 if self._metric else self._page["fps"] or 1
+        page = self._page | {
+            "warning": warning,
+            "unit": "km/h" if self._metric else "px/s" if self._page["fps"] else "px/frame",
+            "toUnit": to_unit,
+            "total": sum(1 for _ in self._spool.tracks()),
+            "tracks": [self._describe(track) for track in sorted(longest)],
+        }
+        # With no "<" left in it, a clip's name cannot close the script element.
+        data = json.dumps(page, separators=(",", ":")).replace("<", "\\u003c")
+        template = files(__package__).joinpath("report.html").read_text("utf-8")
+        return template.replace("{{data}}", data)
+
+    def _describe(self, track: Track) -> dict[str, Any]:
+        runs = groupby(self._spool.states(track.id), key=itemgetter(1))
+        spans = (
+            ((first := next(run)[0]), first + sum(1 for _ in run), state)
+            for state, run in runs
+            if state != "tracking"
+        )
+        moments = np.linspace(track.first, track.last, THUMBNAILS).tolist()
+        thumbnails = {self._spool.thumbnail_near(track.id, moment) for moment in moments}
+        return track._asdict() | {
+            "colour": "#{2:02x}{1:02x}{0:02x}".format(*colour(track.id)),
+            "samples": self._spool.samples(track, MOST_SAMPLES),
+            "hidden": list(islice(spans, MOST_SPANS)),
+            "moreHidden": sum(1 for _ in spans),
+            "thumbnails": [(n, state, _uri(jpeg)) for n, state, jpeg in sorted(thumbnails)],
+        }
+
+
+def _jpeg(picture: Picture) -> bytes:
+    return cv2.imencode(".jpg", picture, (cv2.IMWRITE_JPEG_QUALITY, 80))[1].tobytes()
+
+
+def _uri(jpeg: bytes) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()
