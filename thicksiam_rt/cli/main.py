@@ -5,11 +5,13 @@ from typing import NoReturn
 
 import typer
 
+from thicksiam_rt.cli.ablate import ablate
 from thicksiam_rt.cli.demo import demo
 from thicksiam_rt.cli.evaluate import evaluate
 from thicksiam_rt.cli.simulate import simulate
 
 from thicksiam_rt.cli.track import track
+from thicksiam_rt.cli.train import train
 
 # Which extra brings each optional library.
 EXTRAS = {
@@ -23,6 +25,8 @@ app.command()(simulate)
 app.command()(demo)
 app.command()(track)
 app.command("eval")(evaluate)
+app.command()(train)
+app.command()(ablate)
 
 
 @app.callback()

@@ -1,0 +1,102 @@
+"""The two ways to train: which pairs, which loss, which optimiser and for how long."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from thicksiam_rt.geometry import Geometry
+from thicksiam_rt.training.batches import Pairs
+from thicksiam_rt.training.imagenet import load_imagenet
+from thicksiam_rt.training.moving_loss import moving_loss
+from thicksiam_rt.training.moving_pairs import MovingPairs
+from thicksiam_rt.training.network import ARCHITECTURES, SiameseNetwork
+from thicksiam_rt.training.plan import Plan
+from thicksiam_rt.training.still_pairs import StillPairs, still_loss
+from thicksiam_rt.training.stills import Still
+
+PAPER_EPOCHS = 30
+PAPER_PAIRS_AN_EPOCH = 141_750
+FINE_TUNING_RATE = 0.2
+"""The share of a recipe's rate at which a trained model is fine-tuned."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    pairs: Callable[[Sequence[Still], Geometry], Pairs]
+    loss: Callable[[SiameseNetwork, dict[str, Tensor]], Tensor]
+    optimiser: Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]
+    rate: float
+    schedule: Callable[[float], float]
+    """The share of `rate` to use, given the share of the run that is done."""
+    batch: int
+    gradient_limit: float | None = None
+
+
+def _warm_up_then_cosine(done: float) -> float:
+    return min(1, 0.02 + done / 0.02) * (1 + math.cos(math.pi * done)) / 2
+
+
+def _geometric_by_epoch(done: float) -> float:
+    return math.pow(0.00001 / 0.005, int(done * PAPER_EPOCHS) / (PAPER_EPOCHS - 1))
+
+
+RECIPES = {
+    "fast": Recipe(
+        MovingPairs,
+        moving_loss,
+        partial(torch.optim.AdamW, weight_decay=0.01, fused=True),
+        rate=4e-3,
+        schedule=_warm_up_then_cosine,
+        batch=64,
+        gradient_limit=5,
+    ),
+    "paper": Recipe(
+        StillPairs,
+        still_loss,
+        partial(torch.optim.SGD, momentum=0.9, weight_decay=0.0001, fused=True),
+        rate=0.005,
+        schedule=_geometric_by_epoch,
+        batch=16,
+    ),
+}
+
+
+def build_network(plan: Plan) -> SiameseNetwork:
+    """The network that a run starts from."""
+    if plan.recipe and plan.recipe not in RECIPES:
+        raise ValueError(f"recipe must be one of {list(RECIPES)}, not {plan.recipe!r}")
+    if plan.init:
+        from thicksiam_rt.training.export import load_exported
+
+        return load_exported(plan.init)
+    name = plan.network or plan.recipe or "fast"
+    if name not in ARCHITECTURES:
+        raise ValueError(f"network must be one of {list(ARCHITECTURES)}, not {name!r}")
+    torch.manual_seed(plan.seed)
+    network = SiameseNetwork(ARCHITECTURES[name])
+    if plan.imagenet != "none" and (plan.imagenet or name in ("paper", "baseline")):
+        load_imagenet(network, plan.imagenet)
+    return network
+
+
+def complete(plan: Plan, network: SiameseNetwork) -> Plan:
+    """Fill in what the plan left to the recipe. The network's head decides which that is."""
+    name = "fast" if network.architecture.head_channels else "paper"
+    if plan.recipe not in (None, name):
+        chosen = plan.init or plan.network
+        raise ValueError(f"{chosen} is trained by the recipe {name}, not {plan.recipe}")
+    if name == "paper" and not plan.data:
+        raise ValueError("the paper's recipe cuts its pairs from stills: give --data")
+    recipe = RECIPES[name]
+    batch = plan.batch or recipe.batch
+    rate = plan.rate or recipe.rate * (FINE_TUNING_RATE if plan.init else 1)
+    plan = replace(plan, recipe=name, batch=batch, rate=rate)
+    if plan.steps or plan.minutes:
+        return plan
+    if name == "fast":
+        return replace(plan, minutes=15)
+    return replace(plan, steps=PAPER_EPOCHS * PAPER_PAIRS_AN_EPOCH // batch)

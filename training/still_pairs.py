@@ -1,0 +1,107 @@
+"""The paper's pairs and loss: two augmented views of one boxed object in a still image."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from thicksiam_rt import _core
+from thicksiam_rt.geometry import Geometry
+from thicksiam_rt.training.network import SiameseNetwork
+from thicksiam_rt.training.stills import ImageCache, Still
+
+Floats = NDArray[np.float32]
+
+POSITIVE_RADIUS = 2
+"""In cells of the score map."""
+# Stills are sharp and their objects large, while a car in satellite video is a smudge.
+TINY_SHARE = 0.7
+TINY_SIDES = (4.0, 15.0)
+OTHER_SIDES = (15.0, 48.0)
+
+
+class StillPairs:
+    def __init__(self, stills: Sequence[Still], geometry: Geometry) -> None:
+        self._objects = [(still, box) for still in stills for box in still.boxes.tolist()]
+        self._geometry = geometry
+        self._images = ImageCache()
+
+    def batch(self, rng: np.random.Generator, size: int) -> dict[str, Floats]:
+        """Templates, searches, and how far each target is from its search's centre, in cells."""
+        small, large = self._geometry.template_size, self._geometry.search_size
+        templates = np.empty((size, 3, small, small), np.float32)
+        searches = np.empty((size, 3, large, large), np.float32)
+        offsets = rng.uniform(-1, 1, (size, 2)).astype(np.float32)
+        for index, offset in enumerate(offsets * self._geometry.stride):
+            templates[index], searches[index] = self._pair(rng, offset)
+        return {"template": templates, "search": searches, "offset": offsets}
+
+    def _pair(self, rng: np.random.Generator, offset: Floats) -> tuple[Floats, Floats]:
+        geometry = self._geometry
+        still, (x, y, width, height) = self._objects[rng.integers(len(self._objects))]
+        sides = TINY_SIDES if rng.random() < TINY_SHARE else OTHER_SIDES
+        zoom = min(1.0, math.exp(rng.uniform(*np.log(sides))) / math.sqrt(width * height))
+        # First boxes are drawn loosely, so the crop is not always the object's own size.
+        step = geometry.step(width * zoom, height * zoom)[0] * math.exp(rng.uniform(-0.15, 0.25))
+        side = math.ceil(1.25 * step * geometry.search_size) + 4
+        ground = shrink(self._images.read(still), x + width / 2, y + height / 2, zoom, side)
+        ground = np.rot90(ground[:, :: rng.choice((-1, 1))], rng.integers(4))
+        ground = _recolour(rng, ground)
+        blur, noise = rng.uniform(0.3, 1.0), rng.uniform(0, 4)
+
+        def view(size: int, target: Floats) -> Floats:
+            frame, centre = _photograph(rng, ground, math.ceil(step * size * 1.1) + 4, blur, noise)
+            at = centre - target * step
+            return _core.crop(frame, at[0], at[1], step, step, size)
+
+        small = geometry.template_size
+        template = view(small, np.zeros(2, np.float32))
+        contrast = _core.measure_tone(template, small)[1]
+        search = view(geometry.search_size, offset)
+        return _core.normalise(template, small, contrast), _core.normalise(search, small, contrast)
+
+
+def still_loss(network: SiameseNetwork, batch: dict[str, Tensor]) -> Tensor:
+    """Binary cross-entropy, in which a map's positives and its negatives weigh a half each."""
+    scores = network(batch["template"], batch["search"])[:, 0].float()
+    cells = torch.arange(scores.shape[-1], device=scores.device) - (scores.shape[-1] - 1) / 2
+    x, y = (cells - batch["offset"][:, :, None]).unbind(1)
+    positive = (torch.hypot(x[:, None, :], y[:, :, None]) < POSITIVE_RADIUS).float()
+    weights = sum(0.5 * side / side.sum((1, 2), keepdim=True) for side in (positive, 1 - positive))
+    losses = functional.binary_cross_entropy_with_logits(scores, positive, reduction="none")
+    return (losses * weights).sum() / len(scores)
+
+
+def shrink(image: NDArray[np.uint8], x: float, y: float, zoom: float, side: int) -> Floats:
+    """The square round (x, y) as a coarser sensor sees it, with its mean past the image's edge."""
+    planes = _core.crop(image, x, y, 1 / zoom, 1 / zoom, side)
+    outside = np.isnan(planes[0])
+    if outside.any():
+        planes[:, outside] = planes[:, ~outside].mean(axis=1, keepdims=True)
+    return np.asarray(cv2.merge(list(planes)), np.float32)
+
+
+def _recolour(rng: np.random.Generator, ground: Floats) -> Floats:
+    """Satellite video is pale, and sometimes grey."""
+    saturation = np.clip(rng.uniform(-0.2, 1.2), 0, 1)
+    mixing = (saturation * np.eye(3) + (1 - saturation) / 3) * rng.uniform(0.92, 1.08, (3, 1))
+    return np.asarray(cv2.transform(np.ascontiguousarray(ground), mixing), np.float32)
+
+
+def _photograph(
+    rng: np.random.Generator, ground: Floats, side: int, blur: float, noise: float
+) -> tuple[Floats, NDArray[np.float64]]:
+    """One frame, with its own pose, light and noise, and where the ground's centre fell in it."""
+    centre = side / 2 + rng.uniform(-0.5, 0.5, 2)
+    middle = (len(ground) - 1) / 2
+    pose = cv2.getRotationMatrix2D((middle, middle), rng.normal(0, 6), rng.uniform(0.95, 1.05))
+    pose[:, 2] += centre - 0.5 - middle
+    frame = cv2.warpAffine(ground, pose, (side, side), borderMode=cv2.BORDER_REFLECT)
+    frame = cv2.GaussianBlur(frame, (5, 5), blur * rng.uniform(0.75, 1.25))
+    grain = rng.standard_normal((side, side, 1), np.float32) * np.float32(noise)
+    return (frame + grain) * rng.uniform(0.8, 1.25) + rng.uniform(-15, 15), centre
