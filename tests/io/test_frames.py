@@ -59,6 +59,14 @@ def test_tiff_bands_become_bgr_at_full_depth(tmp_path, planar, bands):
     np.testing.assert_array_equal(frame, pixels[..., [2, 1, 0]])
 
 
+@pytest.mark.parametrize("bands", [3, 4])
+def test_a_16_bit_png_is_bgr_at_full_depth(tmp_path, bands):
+    pixels = np.random.default_rng(0).integers(0, 4096, (9, 11, bands), np.uint16)
+    cv2.imwrite(str(tmp_path / "1.png"), pixels)
+    (frame,) = open_frames(tmp_path)
+    np.testing.assert_array_equal(frame, pixels[..., :3])
+
+
 def test_a_no_data_marker_becomes_nan(tmp_path):
     pixels = np.array([[-9999, 700]], np.int16)
     tifffile.imwrite(tmp_path / "1.tif", pixels, extratags=[(42113, "s", 0, "-9999")])
@@ -68,7 +76,7 @@ def test_a_no_data_marker_becomes_nan(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])
 @pytest.mark.parametrize("kept", [0, 0.6])
-def test_a_cut_image_is_reported_with_its_number(tmp_path, capfd, caplog, suffix, kept):
+def test_a_cut_image_is_reported_with_its_number(tmp_path, suffix, kept):
     data = cv2.imencode(suffix, np.random.default_rng(0).integers(0, 255, (64, 64), np.uint8))[1]
     (tmp_path / f"7{suffix}").write_bytes(data)
     (tmp_path / f"8{suffix}").write_bytes(data[: int(kept * len(data))])

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -132,7 +132,7 @@ class Spotter:
 def _samples(frames: FrameSource, gap: int) -> Iterator[tuple[int, Frame]]:
     # The tracker's own reader reports a bad frame when it gets there.
     with suppress(FrameError):
-        yield from islice(enumerate(frames, frames.start), 0, None, gap)
+        yield from zip(count(frames.start, gap), replace(frames, step=gap))
 
 
 def _separations(boxes: Floats, box: Box) -> Floats:

@@ -1,5 +1,6 @@
 """The entry point: registers the sub-commands and turns failures into one line."""
 
+import logging
 import sys
 from typing import NoReturn
 
@@ -35,6 +36,9 @@ def thicksiam() -> None:
 
 
 def main() -> None:
+    # These log the damage in a file that the error then names.
+    for decoder in ("tifffile", "imagecodecs"):
+        logging.getLogger(decoder).addHandler(logging.NullHandler())
     try:
         app()
     except ModuleNotFoundError as error:

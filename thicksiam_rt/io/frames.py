@@ -30,17 +30,19 @@ class FrameSource:
     fps: float | None
     """Frames a second, where the clip says."""
     count: int | None
-    """How many frames an iteration should give, where the clip says."""
+    """How many frames lie from ``start`` to ``end``, where the clip says."""
     files: tuple[Path, ...] = ()
     """Every image of a folder, whatever ``start`` and ``end`` are; empty for a video."""
+    step: int = 1
+    """Above 1, the frames in between are passed over as cheaply as they can be."""
 
     def __iter__(self) -> Generator[Frame, None, None]:
         return self._read_images() if self.files else self._read_video()
 
     def _read_images(self) -> Generator[Frame, None, None]:
-        for number, file in enumerate(self.files[self.start - 1 : self.end], self.start):
+        for number in range(1, len(self.files) + 1)[self.start - 1 : self.end : self.step]:
             try:
-                yield read_image(file)
+                yield read_image(self.files[number - 1])
             except (ValueError, OSError) as error:
                 raise FrameError(f"cannot read frame {number} of {self.path}: {error}") from error
 
@@ -59,7 +61,7 @@ class FrameSource:
                     if picture.time is not None and self.fps:
                         first_time = picture.time if first_time is None else first_time
                         reached = round((picture.time - first_time) * self.fps) + 1
-                    if number >= self.start:
+                    if number >= self.start and (number - self.start) % self.step == 0:
                         yield _pixels(picture)
                     if number == self.end:
                         return
