@@ -1,0 +1,140 @@
+#include "motion.h"
+
+namespace thicksiam {
+namespace {
+
+// Lengths are in crop pixels and times in frames.
+constexpr double kStartSpeed = 75;  // a second
+constexpr double kLeastAcceleration = 0.004;
+constexpr double kSpeedChange = 0.015;  // as a share of the speed
+constexpr double kTurnRadius = 40;
+constexpr double kLagGain = 0.05;
+constexpr double kLagRate = 0.2;
+constexpr double kJitterRate = 0.1;
+constexpr double kErrorGain = 1.5;
+
+constexpr double kLeastSpread = 0.9;
+constexpr double kAlongSpread = 0.2;  // for each pixel coasted
+constexpr double kAcrossSpread = 0.12;
+constexpr double kWander = 0.02;
+constexpr double kJoltShare = 0.01;
+constexpr double kJolt = 3;
+constexpr double kStaysVisible = 0.9;
+constexpr double kReappears = 0.05;
+constexpr double kSeenScore = 0.5;
+
+constexpr double kFootprintGap = 1.5;
+constexpr double kFootprintFrames = 4;
+constexpr double kTrailLength = 18;
+constexpr double kTrailSkip = 2.5;
+constexpr double kCoastAfter = 2;
+
+double unit_of(Pair step) { return std::sqrt(step.x * step.y); }
+
+void leave_footprint(Target& target, Pair seen, double weight) {
+    const Footprint print{target.frame, seen - target.camera, weight};
+    Footprint &newest = target.trail[0], &before = target.trail[1];
+    const double gap = ((newest.place - before.place) / target.window.step).length();
+    const bool apart = gap >= kFootprintGap || newest.frame - before.frame >= kFootprintFrames;
+    if (apart || before.weight == 0 || print.frame - newest.frame > kFootprintFrames) {
+        std::copy_backward(target.trail, target.trail + kFootprints - 1, target.trail + kFootprints);
+        newest = print;
+        return;
+    }
+    const double share = weight / (newest.weight + weight);
+    newest = {newest.frame + share * (print.frame - newest.frame),
+              newest.place + (print.place - newest.place) * share, newest.weight + weight};
+}
+
+// Puts the filter on a line through the trail. The newest stretch is left out: a target that is
+// going out of sight seems to slow down, since only its rear shows.
+void coast(Target& target) {
+    double weights = 0, frames = 0, squares = 0;
+    Pair places, products;
+    int count = 0;
+    for (const Footprint& print : target.trail) {
+        if (print.weight == 0) break;
+        const double back = ((print.place - target.trail[0].place) / target.window.step).length();
+        if (back > kTrailLength && count >= 2) break;
+        const double weight = print.weight * (back < kTrailSkip ? 0.02 : 1);
+        const double frame = print.frame - target.frame;
+        weights += weight, frames += weight * frame, squares += weight * frame * frame;
+        places = places + print.place * weight;
+        products = products + print.place * (weight * frame);
+        ++count;
+    }
+    const double variance = squares - frames * frames / weights;
+    if (count < 3 || !(variance > 1e-9)) return;
+    const Pair rate = (products - places * (frames / weights)) * (1 / variance);
+    const Pair now = (places - rate * frames) * (1 / weights) + target.camera;
+    target.x.value = now.x, target.x.rate = rate.x;
+    target.y.value = now.y, target.y.rate = rate.y;
+}
+
+}  // namespace
+
+void start_motion(Target& target, const Settings& settings, Pair step) {
+    const double unit = unit_of(step);
+    // Callers rarely state a low frame rate, so the first search is wide whatever they say.
+    const double speed = unit * std::max(kStartSpeed / settings.fps, 1.0);
+    target.x = {target.centre().x, 0, square(unit), 0, square(speed)};
+    target.y = {target.centre().y, 0, square(unit), 0, square(speed)};
+    target.clarity = 1;
+}
+
+void predict_motion(Target& target, const Settings&, Pair step, CameraMotion camera) {
+    const double unit = unit_of(step), speed = target.rate().length();
+    const double variance = square(kLeastAcceleration * unit) + square(kSpeedChange * speed) +
+                            square(std::min(speed * speed / (kTurnRadius * unit), 0.3 * speed)) +
+                            kLagGain * target.lag.dot(target.lag);
+    const ProcessNoise noise{variance / 4 + square(camera.doubt), variance / 2, variance};
+    target.x.predict(1, noise), target.y.predict(1, noise);
+    target.x.value += camera.shift.x, target.y.value += camera.shift.y;
+    target.camera = target.camera + camera.shift;
+}
+
+Prior expect(const Target& target) {
+    const Pair step = target.window.step, rate = target.rate() / step;
+    const double unit = unit_of(step), speed = rate.length();
+    const double filter = std::max(target.x.value_variance, target.y.value_variance);
+    const double settled = square(kLeastSpread) + target.jitter / square(unit);
+    Prior prior{(target.expected() - target.window.centre) / step,
+                speed > 1e-6 ? rate * (1 / speed) : Pair{1, 0}};
+    if (target.hidden < kCoastAfter || target.trail[2].weight == 0) {
+        prior.along = prior.across = std::sqrt(settled + filter / square(unit));
+    } else {
+        const double coasted = speed * target.hidden + kTrailSkip;
+        const double wander = settled + square(kWander * target.hidden);
+        prior.along = std::sqrt(wander + square(kAlongSpread * coasted));
+        prior.across = std::sqrt(wander + square(kAcrossSpread * coasted));
+    }
+    prior.jolt = kJolt * prior.along;
+    prior.jolt_share = target.hidden < kCoastAfter ? kJoltShare : 0;
+    prior.visible = kReappears + (kStaysVisible - kReappears) * target.report.score;
+    return prior;
+}
+
+bool correct_motion(Target& target, const Sighting& sighting) {
+    target.report.score = sighting.score;
+    if (!(sighting.score > kSeenScore)) {
+        target.lag = target.lag * (1 - kLagRate);
+        if (++target.hidden == kCoastAfter) coast(target), target.streak = 0;
+        return false;
+    }
+    const Pair seen = target.window.centre + sighting.offset * target.window.step;
+    const Pair error = target.window.step * (kErrorGain * sighting.centre_error / sighting.score);
+    if (target.centre_error == 0) target.centre_error = sighting.centre_error;
+    target.clarity = std::min(1.0, square(target.centre_error / sighting.centre_error)) * sighting.score;
+    target.centre_error += 0.05 * (sighting.centre_error - target.centre_error);
+    if (target.hidden == 0 && target.frame > 2) {
+        const Pair surprise = (seen - target.expected()) * target.clarity;
+        target.lag = target.lag + (surprise - target.lag) * kLagRate;
+        target.jitter += kJitterRate * (surprise.dot(surprise) / 2 - target.jitter);
+    }
+    target.x.correct(seen.x, square(error.x)), target.y.correct(seen.y, square(error.y));
+    leave_footprint(target, seen, 1 / error.dot(error));
+    target.hidden = 0, ++target.streak;
+    return true;
+}
+
+}  // namespace thicksiam

@@ -1,0 +1,114 @@
+"""The folder that holds a model: its graphs, and one file of weights that they all read."""
+
+import json
+import os
+import zlib
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from thicksiam_rt.geometry import Geometry
+
+FORMAT_VERSION = 1
+TEMPLATE = "template.onnx"
+SEARCH = "search.onnx"
+SEARCH_HALF = "search_fp16.onnx"
+WEIGHTS = "weights.safetensors"
+FILES = (TEMPLATE, SEARCH, SEARCH_HALF, WEIGHTS)
+
+_LARGEST_HEADER = 1 << 20
+_HEAVY_BYTES = 1 << 20
+
+
+class ModelError(ValueError):
+    """A model is damaged, is not one of ours, or comes from a newer release."""
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFolder:
+    path: Path
+    geometry: Geometry
+    architecture: dict[str, Any]
+    checksum: str
+    weight_bytes: int
+
+    @property
+    def heavy(self) -> bool:
+        """Whether one target alone is work enough for several cores or a GPU."""
+        return self.weight_bytes > _HEAVY_BYTES
+
+
+def describe(architecture: dict[str, Any]) -> dict[str, str]:
+    """The metadata of the weights file. Each graph repeats it, and adds the file's checksum."""
+    return {
+        "thicksiam_format": str(FORMAT_VERSION),
+        "geometry": json.dumps(architecture["geometry"]),
+        "architecture": json.dumps(architecture),
+    }
+
+
+def checksum(weights: bytes) -> str:
+    return f"{zlib.crc32(weights):08x}"
+
+
+def read_index(weights: bytes) -> tuple[dict[str, Any], int]:
+    """A safetensors file's table of contents, and where its tensors begin."""
+    start = 8 + int.from_bytes(weights[:8], "little")
+    if len(weights) >= 9 and (weights[8:9] != b"{" or start > _LARGEST_HEADER):
+        raise ValueError("not a safetensors file")
+    if len(weights) < max(start, 9):
+        raise EOFError
+    return json.loads(weights[8:start]), start
+
+
+@lru_cache
+def shipped() -> dict[str, Path]:
+    """The models inside the package, by name."""
+    from importlib import import_module
+
+    roots = import_module("thicksiam_rt.models").__path__
+    return {file.parent.name: file.parent for file in sorted(Path(roots[0]).glob(f"*/{WEIGHTS}"))}
+
+
+def read(model: str | os.PathLike[str]) -> ModelFolder:
+    """A shipped model by its name, or any model by its folder."""
+    if not isinstance(model, str | os.PathLike):
+        raise TypeError(f"model must be a name or a path, not {model!r}")
+    named = shipped().get(model) if isinstance(model, str) else None
+    path = named or Path(model).resolve()
+    if not path.exists():
+        raise FileNotFoundError(
+            f"model {os.fspath(model)!r} is missing: give {', '.join(shipped())}, "
+            "or a folder written by `thicksiam export`"
+        )
+    missing = [name for name in FILES if not (path / name).is_file()]
+    if len(missing) == len(FILES):
+        raise ModelError(f"{path} is not a thicksiam model: give a folder from `thicksiam export`")
+    if missing:
+        raise FileNotFoundError(f"model {path} is missing {' and '.join(missing)}")
+    status = (path / WEIGHTS).stat()
+    return _read(path, status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=16)
+def _read(path: Path, size: int, _modified: int) -> ModelFolder:
+    weights = (path / WEIGHTS).read_bytes()
+    try:
+        index, start = read_index(weights)
+        metadata = index.pop("__metadata__")
+        version = int(metadata["thicksiam_format"])
+        if version <= FORMAT_VERSION:
+            if size < start + max(entry["data_offsets"][1] for entry in index.values()):
+                raise EOFError
+            geometry = Geometry(**json.loads(metadata["geometry"]))
+            architecture = json.loads(metadata["architecture"])
+            return ModelFolder(path, geometry, architecture, checksum(weights), size)
+    except EOFError:
+        raise ModelError(f"{path / WEIGHTS} is truncated: copy or export it again") from None
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise ModelError(f"{path / WEIGHTS} is not a thicksiam model's weights file") from None
+    raise ModelError(
+        f"model {path} has format {version}, newer than this release's {FORMAT_VERSION}: "
+        "upgrade thicksiam-rt"
+    )

@@ -1,0 +1,68 @@
+"""A model's graphs on onnxruntime's CPU provider, and what the CUDA engine shares with them."""
+
+from typing import Any, Protocol
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from thicksiam_rt import model_folder
+from thicksiam_rt.model_folder import ModelError, ModelFolder
+
+Floats = NDArray[np.float32]
+
+
+class Engine(Protocol):
+    batch_pixels: int
+    """How many crop pixels are best sent in one call."""
+
+    def encode(self, templates: Floats) -> Floats: ...
+    def respond(self, searches: Floats, encoded: Floats) -> Floats: ...
+
+
+def open_session(
+    model: ModelFolder, graph: str, provider: Any, threads: int = 1, window: int | None = None
+) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # A memory plan is kept for each batch size, and batches here come in every size.
+    options.enable_mem_pattern = False
+    if window:
+        # Known sizes let onnxruntime fuse each block's addition into its convolution.
+        options.add_free_dimension_override_by_name("window", window)
+    path = model.path / graph
+    try:
+        session = onnxruntime.InferenceSession(path, options, [provider], enable_fallback=0)
+    except Exception as error:  # onnxruntime's errors share no base class
+        if "InvalidProtobuf" in type(error).__name__ or path.stat().st_size == 0:
+            raise ModelError(f"{path} is truncated, or is not an ONNX graph") from None
+        raise ModelError(f"{path} does not load: {str(error).splitlines()[0]}") from error
+    expected = session.get_modelmeta().custom_metadata_map.get("weights_checksum")
+    if expected is None:
+        raise ModelError(f"{path} is not a thicksiam graph, or is truncated")
+    if expected != model.checksum:
+        raise ModelError(f"{path} does not match {model_folder.WEIGHTS}: damaged, or mixed up")
+    return session
+
+
+class CpuEngine:
+    batch_pixels = 8192  # so that a batch's features stay in a core's own cache
+
+    def __init__(self, model: ModelFolder, windows: tuple[int, ...], threads: int) -> None:
+        provider = "CPUExecutionProvider"
+        self._template = open_session(model, model_folder.TEMPLATE, provider, threads)
+        self._searches = {
+            window: open_session(model, model_folder.SEARCH, provider, threads, window)
+            for window in windows
+        }
+
+    def encode(self, templates: Floats) -> Floats:
+        encoded: Floats = self._template.run(["encoded"], {"template": templates})[0]
+        return encoded
+
+    def respond(self, searches: Floats, encoded: Floats) -> Floats:
+        session = self._searches[searches.shape[-1]]
+        response: Floats = session.run(["response"], {"search": searches, "encoded": encoded})[0]
+        return response

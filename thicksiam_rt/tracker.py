@@ -1,0 +1,47 @@
+"""One target: a `MultiTracker` of one, with OpenCV's two calls."""
+
+import os
+from collections.abc import Sequence
+
+from thicksiam_rt.checks import Frame
+from thicksiam_rt.devices import Device
+from thicksiam_rt.multi_tracker import MultiTracker
+from thicksiam_rt.result import Result
+from thicksiam_rt.settings import Settings
+
+
+class Tracker:
+    """Follows one target through a video. It takes the options of `MultiTracker`."""
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = "fast",
+        *,
+        device: Device | str = "auto",
+        threads: int | None = None,
+        fps: float | None = None,
+        rgb: bool = False,
+        settings: Settings | None = None,
+    ) -> None:
+        self._many = MultiTracker(
+            model, device=device, threads=threads, fps=fps, rgb=rgb, settings=settings
+        )
+
+    @property
+    def device(self) -> str:
+        """Where the network runs: "cpu" or "cuda"."""
+        return self._many.device
+
+    def init(self, frame: Frame, box: Sequence[float] | Frame) -> Result:
+        """Start afresh on the box `x, y, w, h` of this frame."""
+        many = self._many.emptied()
+        result = many.result(many.add(frame, box))
+        self._many = many
+        return result
+
+    def update(self, frame: Frame) -> Result:
+        """Find the target in the next frame."""
+        many = self._many
+        if not len(many):
+            raise RuntimeError("update() was called before init(frame, box)")
+        return many.update(frame)[1]

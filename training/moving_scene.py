@@ -1,0 +1,118 @@
+"""One stretch of ground with a target on it, and all that makes the target hard to follow."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from thicksiam_rt.simulation.drawing import Array, Rng
+from thicksiam_rt.training.canvas import Canvas, Stamp, band, blend, over
+from thicksiam_rt.training.cutouts import Stock
+
+
+def between(rng: Rng, low: float, high: float) -> float:
+    """Log-uniform."""
+    return float(low * (high / low) ** rng.random())
+
+
+@dataclass
+class Mover:
+    stamp: Stamp
+    place: Array
+    heading: float
+    travel: Array
+    """How far it has come since the earlier frame, in crop pixels."""
+    opacity: float = 1.0
+    shadow: Array | None = None
+    wake: Stamp | None = None
+
+
+class Scene(Canvas):
+    cover: tuple[Array, Array] | None = None
+    shade: Array | None = None
+
+    def pave(self, rng: Rng, place: Array, heading: float, width: float, colour: Array) -> None:
+        """A road under the target: it looks the same all along, so matching it says nothing."""
+        half = width / 2 + between(rng, 0.5, 14)
+        distance = self.distance(place, heading) + rng.uniform(-1, 1) * (half - width / 2)
+        share = band(distance, half, rng.uniform(1.2, 3)) * rng.uniform(0.7, 1)
+        self.pixels = blend(self.pixels, colour.astype(np.float32), share)
+        if rng.random() < 0.35:
+            line = band(distance - rng.uniform(-1, 1) * half, rng.uniform(0.2, 1), 2)
+            self.pixels += (line * rng.uniform(-30, 60))[..., None]
+
+    def build_cover(self, rng: Rng, stock: Stock, place: Array, heading: float) -> None:
+        """A bridge, trees or a cloud, at or near a place."""
+        half, softness = between(rng, 1, 14), rng.uniform(1.2, 2.5)
+        distance = self.distance(place, heading + math.pi / 2 + rng.normal(0, 0.5))
+        distance += rng.uniform(-1, 1) * (half + 7)
+        roof = Canvas(rng, stock.ground(rng), self.side, self.step).pixels
+        tone = (rng.uniform(15, 235) + rng.normal(0, 5, 3)).astype(np.float32)
+        roof += (tone - roof) * rng.random() ** 0.3
+        kind = rng.random()
+        if kind < 0.25:
+            along = self.distance(place, heading) + rng.normal(0, 4)
+            distance, half, softness = np.hypot(distance, along), half + 3, between(rng, 1.2, 7)
+        elif kind < 0.7:  # parapets, as bright as any car
+            rails = band(abs(distance) - half + 1, rng.uniform(0.4, 1.3), 2)
+            roof += (rails * rng.uniform(20, 150))[..., None]
+        if rng.random() < 0.5:
+            shadow = band(distance - rng.uniform(-6, 6), half, softness)
+            self.shade = cv2.cvtColor(1 - shadow * rng.uniform(0.3, 0.85), cv2.COLOR_GRAY2BGR)
+        if self.shade is None or rng.random() < 0.85:
+            self.cover = roof, band(distance, half, softness)
+
+    def render(
+        self, movers: list[Mover], centre: Array, size: int, earlier: bool = False
+    ) -> tuple[Array, Array | None]:
+        """A window's pixels, and the alpha of the last mover before any cover."""
+        window = self.corner(centre, size)
+        pixels, layer = self.pixels[window], None
+        for mover in movers:
+            place = mover.place - centre - (mover.travel if earlier else 0)
+            if max(abs(place[0]), abs(place[1])) > size / 2 + 9:
+                continue
+            if mover.wake:
+                behind = np.array([math.cos(mover.heading), math.sin(mover.heading)])
+                astern = place - behind * 0.8 * mover.stamp.stretch[0] / self.step
+                pixels = over(pixels, self.warp(mover.wake, astern, mover.heading, size), 0.25)
+            if mover.shadow is not None:
+                shadow = self.warp(mover.stamp, place + mover.shadow, mover.heading, size)
+                pixels = pixels * cv2.cvtColor(1 - 0.45 * shadow[..., 3], cv2.COLOR_GRAY2BGR)
+            layer = self.warp(mover.stamp, place, mover.heading, size)
+            pixels = over(pixels, layer, mover.opacity)
+        if self.shade is not None:
+            pixels = pixels * self.shade[window]
+        if self.cover is not None:
+            pixels = blend(pixels, self.cover[0][window], self.cover[1][window])
+        return pixels, None if layer is None else layer[..., 3]
+
+    def openness(self, centre: Array, size: int) -> Array:
+        """How much of the ground shows in each pixel of a window."""
+        window = self.corner(centre, size)
+        clear = (
+            np.ones((size, size), np.float32) if self.cover is None else 1 - self.cover[1][window]
+        )
+        return clear if self.shade is None else clear * np.sqrt(self.shade[window][..., 0])
+
+
+class Sensor:
+    """Noise as a video codec leaves it: partly smooth, and mostly the same in every colour."""
+
+    _SIDE = 256
+
+    def __init__(self) -> None:
+        rng = np.random.default_rng(0)
+        self._noises = []
+        for blur in (0.3, 0.6, 0.9, 1.4):
+            white = rng.normal(size=(self._SIDE, self._SIDE, 4)).astype(np.float32)
+            noise = cv2.GaussianBlur(white[..., :1] + 0.35 * white[..., 1:], (0, 0), blur)
+            self._noises.append(noise / noise.std())
+
+    def expose(self, rng: Rng, pixels: Array, noise: float, gain: float = 1.0) -> Array:
+        size = len(pixels)
+        which, y, x = (rng.random(3) * (4, self._SIDE - size, self._SIDE - size)).astype(int)
+        grain = self._noises[which][y : y + size, x : x + size]
+        exposed = cv2.addWeighted(pixels, gain, grain, noise, 0)
+        return np.maximum(np.minimum(exposed, 255), 0)
