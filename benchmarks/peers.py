@@ -41,6 +41,8 @@ class OpenCVPeer:
 
 
 def nanotrack(weights: Path) -> OpenCVPeer:
+    # OpenCV 5 warns about its DNN target twice for each tracker made.
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
     options = cv2.TrackerNano.Params()
     options.backbone, options.neckhead = _nanotrack_files(weights)
     return OpenCVPeer(partial(cv2.TrackerNano.create, options))

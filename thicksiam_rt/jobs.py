@@ -8,6 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from thicksiam_rt import model_folder
+
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 _Finished = tuple[int, Any, str | None]
@@ -49,23 +51,23 @@ def run_jobs(
 
 
 def tracker_fingerprint(model: str | Path, **options: object) -> str:
-    """Changes whenever the model's weights, the options or the installed runtime do."""
+    """Changes whenever the model's weights, the options or the installed code do."""
     package = Path(__file__).parent
-    paths = [*package.glob("*.*"), *package.glob("models/**/*"), Path(model)]
-    if Path(model).is_dir():
-        paths += Path(model).rglob("*")
-    digest = hashlib.sha256(repr((Path(model).name, sorted(options.items()))).encode())
-    for path in sorted(filter(Path.is_file, paths)):
+    folders = filter(None, [model_folder.shipped().get(str(model)), Path(model)])
+    paths = [folder / name for folder in folders for name in model_folder.FILES]
+    paths += sorted([*package.glob("_core.*"), *package.rglob("*.py")])
+    digest = hashlib.sha256(ascii((Path(model).name, sorted(options.items()))).encode())
+    for path in filter(Path.is_file, paths):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
 
 
 def source_fingerprint(source: Path) -> str:
-    """Changes whenever a video, or a frame in a folder, is rewritten, added or removed."""
+    """Changes whenever a file, or a frame in a folder, is rewritten, added or removed."""
     from thicksiam_rt.io.frames import open_frames
 
-    paths = open_frames(source).files or [source]
+    paths = (source.is_dir() and open_frames(source).files) or [source]
     stamps = [(path.name, (stat := path.stat()).st_size, stat.st_mtime_ns) for path in paths]
     return hashlib.sha256(ascii((source.resolve(), stamps)).encode()).hexdigest()
 

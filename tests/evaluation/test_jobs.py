@@ -35,10 +35,9 @@ def test_a_cluster_does_the_work_in_its_own_processes(scheduler):
 
 
 def test_the_fingerprint_follows_weights_and_options(tmp_path):
-    weights = tmp_path / "search.onnx"
+    weights = tmp_path / "weights.safetensors"
     weights.write_bytes(b"a")
-    before = [tracker_fingerprint(model) for model in (weights, tmp_path)]
-    assert before[0] == tracker_fingerprint(weights) != tracker_fingerprint(weights, fps=5)
-    assert tracker_fingerprint("fast") != tracker_fingerprint("paper")
+    before = tracker_fingerprint(tmp_path)
+    assert before == tracker_fingerprint(tmp_path) != tracker_fingerprint(tmp_path, fps=5)
     weights.write_bytes(b"b")
-    assert not {*before} & {tracker_fingerprint(model) for model in (weights, tmp_path)}
+    assert tracker_fingerprint(tmp_path) != before

@@ -2,8 +2,11 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from thicksiam_rt.evaluation import find_clips
+from thicksiam_rt.evaluation.labels import read_labels
 
 
 def described(root, truth=None):
@@ -91,3 +94,25 @@ def test_errors_name_the_cause(tmp_path, make_clip):
     (tmp_path / "groundtruth_rect.txt").write_text("1,2,3,4\n" * 11)
     with pytest.raises(ValueError, match=r"11 rows, but .* has 12 frames"):
         find_clips(tmp_path)
+
+
+KEYS = st.sampled_from(["details", "class_name", "car_1", "attr"])
+DOCUMENTS = st.recursive(
+    st.none() | st.floats() | st.text(),
+    lambda x: st.lists(x) | st.dictionaries(KEYS, x),
+    max_leaves=5,
+)
+
+
+@given(st.binary() | DOCUMENTS.map(json.dumps).map(str.encode), st.sampled_from([".txt", ".rect"]))
+def test_any_side_file_gives_labels_or_a_value_error(tmp_path_factory, content, suffix):
+    root = tmp_path_factory.mktemp("labels")
+    (root / "car_1").mkdir()
+    for name in ("SatSOT.json", "car_1/truth.abs"):
+        (root / name).write_bytes(content)
+    try:
+        category, attributes = read_labels("car_1", root / f"car_1/truth{suffix}")
+    except ValueError as error:
+        assert "is not JSON" in str(error)
+    else:
+        assert all(isinstance(label, str) for label in (category or "", *attributes))

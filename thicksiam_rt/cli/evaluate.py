@@ -47,6 +47,7 @@ def evaluate(
     """Score trackers on labelled clips: OTB, SatSOT, OOTB, SV248S or VISO layouts."""
     from dataclasses import replace
 
+    from thicksiam_rt import MultiTracker, model_folder
     from thicksiam_rt.evaluation import Cache, find_clips, run_clips
     from thicksiam_rt.jobs import tracker_fingerprint
 
@@ -64,9 +65,10 @@ def evaluate(
     work = {}
     for name, source in zip(names, models, strict=False):
         cache = Cache(out / ".cache", tracker_fingerprint(source, device=device)) if out else None
-        # Workers start in other folders.
-        located = source if source in ("fast", "paper") else Path(source).resolve()
-        make = partial(_make_tracker, located, device, threads)
+        # Workers start in other folders, and have their own copy of a shipped model.
+        path = model_folder.read(source).path
+        located = source if source in model_folder.shipped() else path
+        make = partial(MultiTracker, located, device=device, threads=threads)
         spread = partial(run_clips, jobs=jobs, scheduler=scheduler, cache=cache)
         work[name] = _tracked(name, spread(make, clips, robust, oriented), len(clips), out)
     for name, path in zip(names[len(models) :], saved, strict=True):
@@ -92,16 +94,10 @@ def evaluate(
     _report(comparison, failures, "five-run" if robust else "one-pass", out, as_json)
 
 
-def _make_tracker(model: str | Path, device: Any, threads: int, fps: float | None = None) -> Any:
-    from thicksiam_rt import MultiTracker
-
-    return MultiTracker(model=model, device=device, threads=threads, fps=fps)
-
-
 def _unique_names(paths: list[Path]) -> list[str]:
     names: list[str] = []
     for path in paths:
-        name = stem = path.resolve().name if path.is_dir() else path.stem
+        name = stem = path.stem if path.is_file() else path.resolve().name
         while name in names:
             name = f"{stem}-{len(names) + 1}" if name == stem else f"{name}+"
         names.append(name)

@@ -12,11 +12,10 @@ import numpy as np
 
 from thicksiam_rt.evaluation.clips import Clip, Track
 from thicksiam_rt.evaluation.labels import read_labels
-from thicksiam_rt.io.frames import open_frames
+from thicksiam_rt.io.frames import VIDEO_SUFFIXES, open_frames
 from thicksiam_rt.io.images import list_images
 from thicksiam_rt.io.tables import names_targets, read_regions, read_tracks
 
-VIDEO_SUFFIXES = {".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".ts"}
 _TRUTH = re.compile(r"groundtruth(?:_rect)?(\.\d+)?\.(?:txt|csv|tsv)", re.IGNORECASE)
 _VISO_TRUTH = re.compile(r"\d+_(\d+)_(\d+)\.txt", re.IGNORECASE)
 # OTB ships five clips with more frames than rows: (name, frames) -> first and last labelled frame.

@@ -19,8 +19,8 @@ Integers = NDArray[np.int64]
 MAX_BYTES = 64 * 2**20
 MAX_VALUE = 1e9
 
-_ABSENT = {"", "none", "nan", "-nan", "null", "na", "n/a", "#n/a", "-"}
-_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
+_ABSENT = {"", "none", "nan", "-nan", "null", "na", "n/a", "#n/a"}
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SEPARATING_TAB = re.compile(r"[^,\s] *\t\s*[^,\s]")
@@ -73,11 +73,10 @@ def split_rows(text: str, source: str = "table") -> list[Row]:
             raise ValueError(f"{source}, line {number}: {error}") from None
         if any(fields):
             rows.append(Row(number, fields))
-    used = {index for row in rows for index, field in enumerate(row.fields) if field}
-    has_empty_column = len(used) <= max(used, default=-1)
+    # A spreadsheet's table need not start in the first column.
+    margin = min((row.fields.index(next(filter(None, row.fields))) for row in rows), default=0)
     for row in rows:
-        if has_empty_column:
-            row.fields[:] = [field for index, field in enumerate(row.fields) if index in used]
+        del row.fields[:margin]
         while not row.fields[-1]:
             row.fields.pop()
     _replace_decimal_commas(rows, source)
@@ -93,8 +92,11 @@ def _split(line: str) -> list[str]:
         separator = "\t"
     else:
         line, separator = " ".join(line.split()), " "
-    fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [field.strip() for field in fields]
+    if '"' in line:
+        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    else:
+        fields = line.split(separator)
+    return list(map(str.strip, fields))
 
 
 def _replace_decimal_commas(rows: list[Row], source: str) -> None:
@@ -252,12 +254,10 @@ def _numbers(path: str | Path, row: Row, columns: Iterable[int], limit: int) -> 
     numbers = []
     for column in columns:
         field = row.fields[column] if column < len(row.fields) else ""
-        if _NUMBER.fullmatch(field):
-            numbers.append(float(field))
-        elif field.lower() in _ABSENT:
-            numbers.append(np.nan)
-        else:
-            raise ValueError(f"{path}, line {row.line}: {field[:40]!r} is not a number")
+        try:
+            numbers.append(np.nan if field.lower() in _ABSENT else float(field))
+        except ValueError:
+            raise ValueError(f"{path}, line {row.line}: {field[:40]!r} is not a number") from None
     return numbers
 
 
