@@ -9,6 +9,7 @@ import typer
 from thicksiam_rt.cli.ablate import ablate
 from thicksiam_rt.cli.demo import demo
 from thicksiam_rt.cli.evaluate import evaluate
+from thicksiam_rt.cli.export import export
 from thicksiam_rt.cli.simulate import simulate
 
 from thicksiam_rt.cli.track import track
@@ -27,6 +28,7 @@ app.command()(demo)
 app.command()(track)
 app.command("eval")(evaluate)
 app.command()(train)
+app.command()(export)
 app.command()(ablate)
 
 
