@@ -11,7 +11,6 @@ from thicksiam_rt.cli.demo import demo
 from thicksiam_rt.cli.evaluate import evaluate
 from thicksiam_rt.cli.export import export
 from thicksiam_rt.cli.simulate import simulate
-
 from thicksiam_rt.cli.track import track
 from thicksiam_rt.cli.train import train
 
