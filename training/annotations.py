@@ -38,7 +38,7 @@ def read_coco(path: Path) -> list[Annotation]:
         document = json.loads(path.read_bytes())
         boxes = defaultdict(list)
         for entry in document["annotations"]:
-            if not entry.get("iscrowd"):
+            if _number(entry.get("iscrowd")) != 1:
                 boxes[str(entry["image_id"])].append(_coco_box(entry.get("bbox")))
         return [
             Annotation(

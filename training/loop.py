@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import torch
@@ -47,7 +47,7 @@ def train(
         stored = None
         if resume and (started or plan == Plan()):
             network, stored = checkpoint.load(run)
-            plan = _resumed_plan(plan, stored, process)
+            plan = _resumed_plan(plan, network, stored, process)
         else:
             network = build_network(plan)
             plan = complete(plan, network)
@@ -61,15 +61,19 @@ def train(
     return network.cpu().eval()
 
 
-def _resumed_plan(asked: Plan, stored: RunState, process: Process) -> Plan:
+def _resumed_plan(asked: Plan, network: SiameseNetwork, stored: RunState, process: Process) -> Plan:
     if stored.processes != process.count:
         raise ValueError(f"the run started with {stored.processes} processes, not {process.count}")
-    started, defaults = asdict(stored.plan), asdict(Plan())
-    for name, value in asdict(asked).items():
-        # The data may have moved; its fingerprint says whether it is the same.
-        if name != "data" and value not in (defaults[name], started[name]):
-            raise ValueError(f"the run started with {name} {started[name]}, not {value}")
-    return Plan(**started | {"data": asked.data or stored.plan.data})
+    # The data may have moved; its fingerprint says whether it is the same.
+    plan = replace(stored.plan, data=asked.data or stored.plan.data)
+    if asked != Plan(asked.data):
+        for name, value in asdict(complete(asked, network)).items():
+            if value != getattr(plan, name):
+                raise ValueError(
+                    f"the run started with {name} {getattr(plan, name)}, not {value}: "
+                    "repeat its options, or give only --out and --resume"
+                )
+    return plan
 
 
 def _load_stills(plan: Plan, process: Process) -> list[Still]:

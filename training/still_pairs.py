@@ -23,6 +23,8 @@ POSITIVE_RADIUS = 2
 TINY_SHARE = 0.7
 TINY_SIDES = (4.0, 15.0)
 OTHER_SIDES = (15.0, 48.0)
+# Two views of one still reward matching the ground, which a moving target leaves behind.
+DISPLACED_SHARE = 0.8
 
 
 class StillPairs:
@@ -47,22 +49,26 @@ class StillPairs:
         sides = TINY_SIDES if rng.random() < TINY_SHARE else OTHER_SIDES
         zoom = min(1.0, math.exp(rng.uniform(*np.log(sides))) / math.sqrt(width * height))
         # First boxes are drawn loosely, so the crop is not always the object's own size.
-        step = geometry.step(width * zoom, height * zoom)[0] * math.exp(rng.uniform(-0.15, 0.25))
+        step = geometry.step(width * zoom, height * zoom)[0] * math.exp(rng.uniform(-0.15, 0.5))
         side = math.ceil(1.25 * step * geometry.search_size) + 4
         ground = shrink(self._images.read(still), x + width / 2, y + height / 2, zoom, side)
-        ground = np.rot90(ground[:, :: rng.choice((-1, 1))], rng.integers(4))
         ground = _recolour(rng, ground)
+        start = ground
+        if rng.random() < DISPLACED_SHARE:
+            start = _displace(rng, ground, width * zoom, height * zoom)
+        mirror, turns = rng.choice((-1, 1)), rng.integers(4)
         blur, noise = rng.uniform(0.3, 1.0), rng.uniform(0, 4)
 
-        def view(size: int, target: Floats) -> Floats:
-            frame, centre = _photograph(rng, ground, math.ceil(step * size * 1.1) + 4, blur, noise)
+        def view(scene: Floats, size: int, target: Floats) -> Floats:
+            scene = np.rot90(scene[:, ::mirror], turns)
+            frame, centre = _photograph(rng, scene, math.ceil(step * size * 1.1) + 4, blur, noise)
             at = centre - target * step
             return _core.crop(frame, at[0], at[1], step, step, size)
 
         small = geometry.template_size
-        template = view(small, np.zeros(2, np.float32))
+        template = view(start, small, np.zeros(2, np.float32))
         contrast = _core.measure_tone(template, small)[1]
-        search = view(geometry.search_size, offset)
+        search = view(ground, geometry.search_size, offset)
         return _core.normalise(template, small, contrast), _core.normalise(search, small, contrast)
 
 
@@ -86,11 +92,32 @@ def shrink(image: NDArray[np.uint8], x: float, y: float, zoom: float, side: int)
     return np.asarray(cv2.merge(list(planes)), np.float32)
 
 
+def oval(side: int, width: float, height: float) -> Floats:
+    """A soft mask, (side, side, 1), over a box of this size in the middle of a square."""
+    distance = np.arange(side, dtype=np.float32) + 0.5 - side / 2
+    radius = np.hypot(distance / (width / 2 + 0.5), distance[:, None] / (height / 2 + 0.5))
+    return np.asarray(np.clip((1.2 - radius) * 3, 0, 1)[..., None], np.float32)
+
+
+def _displace(rng: np.random.Generator, ground: Floats, width: float, height: float) -> Floats:
+    """The object amid nearby ground, which the search then shows without it, as a decoy."""
+    angle = rng.uniform(0, 2 * math.pi)
+    reach = rng.uniform(0.9, 1.6) * (np.array([width, height]) + (width + height) / 4)
+    pose = np.column_stack([np.eye(2), np.round(reach * (math.cos(angle), math.sin(angle)))])
+    nearby = cv2.warpAffine(ground, pose, ground.shape[:2], borderMode=cv2.BORDER_REFLECT)
+    mask = oval(len(ground), width, height)
+    rim = ((mask > 0) & (mask < 1)).astype(np.uint8)
+    old_level, new_level = (np.array(cv2.mean(g, rim)[:3], np.float32) for g in (ground, nearby))
+    # Vehicles glint and fade against the road as they move.
+    moved = new_level + (ground - old_level) * math.exp(rng.uniform(-1, 1))
+    return np.asarray(nearby + mask * (moved - nearby), np.float32)
+
+
 def _recolour(rng: np.random.Generator, ground: Floats) -> Floats:
     """Satellite video is pale, and sometimes grey."""
     saturation = np.clip(rng.uniform(-0.2, 1.2), 0, 1)
     mixing = (saturation * np.eye(3) + (1 - saturation) / 3) * rng.uniform(0.92, 1.08, (3, 1))
-    return np.asarray(cv2.transform(np.ascontiguousarray(ground), mixing), np.float32)
+    return np.asarray(cv2.transform(ground, mixing), np.float32)
 
 
 def _photograph(

@@ -17,7 +17,7 @@ from thicksiam_rt.evaluation.runs import run_clip
 from thicksiam_rt.evaluation.scores import Scores, score
 from thicksiam_rt.simulation import simulate
 from thicksiam_rt.training import checkpoint
-from thicksiam_rt.training.still_pairs import shrink
+from thicksiam_rt.training.still_pairs import oval, shrink
 from thicksiam_rt.training.stills import Still, read_image
 
 TIME_SHARE = 0.05
@@ -72,9 +72,8 @@ def _drive(stills: Sequence[Still], rng: np.random.Generator) -> Clip:
     target = shrink(read_image(still), x + width / 2, y + height / 2, zoom, side)
     image = read_image(other)
     ground = shrink(image, image.shape[1] / 2, image.shape[0] / 2, max(zoom, 0.5), side)
-    across, down = (np.arange(side) + 0.5 - side / 2) / size[:, None] * 2
-    cover = np.clip((1.15 - np.hypot(across, down[:, None])) * 4, 0, 1).astype(np.float32)
-    layer = np.dstack([target * cover[..., None], cover])
+    cover = oval(side, *size)
+    layer = np.dstack([target * cover, cover])
     frames, truth = [], []
     for shift in velocity * (np.arange(FRAMES) - FRAMES / 2):
         pose = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
