@@ -34,6 +34,12 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
+def test_a_clip_that_would_fill_the_disk_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="fewer frames"):
+        save_clip(simulate("ship", frames=300, min_size=(1920, 1920)), tmp_path / "clip")
+    assert not list(tmp_path.iterdir())
+
+
 def test_an_interrupted_clip_leaves_nothing(tmp_path, monkeypatch):
     def interrupted(scene):
         yield scene[0]

@@ -9,13 +9,21 @@ import numpy as np
 
 from thicksiam_rt.simulation.scene import Scene
 
+MAX_PIXELS = 10**9  # about 1.5 GB of PNG files
+
 
 def save_clip(scene: Scene, folder: str | os.PathLike[str]) -> None:
     """Write ``img/0001.png...``, ``groundtruth_rect.txt`` and ``truth.csv`` to a new folder.
 
     A folder that holds anything is refused, and a failure leaves no part of a clip behind.
     """
-    folder = Path(folder)
+    folder, (width, height) = Path(folder), scene.size
+    # Frames grow with the target's path, so a clip's bytes grow as the cube of its length.
+    if len(scene) * width * height > MAX_PIXELS:
+        raise ValueError(
+            f"{len(scene)} frames of {width}x{height} are over the limit of {MAX_PIXELS:,} pixels "
+            "for a saved clip: ask for fewer frames"
+        )
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise FileExistsError(f"{folder} is in use: give a new or empty folder for the clip")
     folder.mkdir(parents=True, exist_ok=True)
