@@ -18,7 +18,7 @@ def demo(
     ] = None,
     kind: Kind = "car",
     condition: Condition = "occluder",
-    seed: Seed = 0,
+    seed: Seed = 25,
     frames: Frames = None,
 ) -> None:
     """Make a synthetic scene, track it, and write a video to look at. Needs no download."""
