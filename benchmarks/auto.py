@@ -8,6 +8,7 @@ strip while the ground changes round it.
 """
 
 import argparse
+import dataclasses
 import tempfile
 import time
 from collections import defaultdict
@@ -23,7 +24,8 @@ from thicksiam_rt.io.frames import open_frames
 from thicksiam_rt.io.tables import Floats, Integers, read_tracks
 
 Track = tuple[Integers, Floats]
-VIEWS, CROP, SIDE = 7, 31, 93
+MOMENTS = 0.1, 0.35, 0.6, 0.85
+CROP, SIDE = 27, 81
 
 
 def share_followed(mover: Track, track: Track) -> float:
@@ -32,19 +34,29 @@ def share_followed(mover: Track, track: Track) -> float:
 
 
 def draw_sheet(clip: Path, tracks: dict[int, Track], path: Path) -> None:
+    """A strip for each track: views of it, each beside its difference from the clip's median."""
     wanted = defaultdict(list)
     for place, (key, (numbers, boxes)) in enumerate(tracks.items()):
-        for view, index in enumerate(np.linspace(0, len(numbers) - 1, VIEWS).astype(int)):
+        for view, share in enumerate(MOMENTS):
+            index = int(share * len(numbers))
             wanted[numbers[index]].append((place, view, key, boxes[index]))
-    sheet = np.zeros(((len(tracks) + 1) // 2 * (SIDE + 3), 2 * VIEWS * SIDE + 20, 3), np.uint8)
-    for number, frame in enumerate(open_frames(clip), 1):
+    frames = open_frames(clip)
+    views = list(dataclasses.replace(frames, step=max(1, (frames.count or 0) // 15)))
+    height = min(len(view) for view in views)
+    ground = np.median([view[:height] for view in views], axis=0).astype(np.uint8)
+    strip = 2 * len(MOMENTS) * SIDE + 20
+    sheet = np.zeros(((len(tracks) + 1) // 2 * (SIDE + 3), 2 * strip, 3), np.uint8)
+    for number, frame in enumerate(frames, 1):
         for place, view, key, (x, y, w, h) in wanted[number]:
-            crop = cv2.getRectSubPix(frame, (CROP, CROP), (x + w / 2 - 0.5, y + h / 2 - 0.5))
-            crop = cv2.resize(crop, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
-            cv2.circle(crop, (SIDE // 2, SIDE // 2), 18, (0, 255, 255))
-            cv2.putText(crop, f"{key}: {number}", (2, 11), 0, 0.4, (0, 255, 0))
-            top, left = place // 2 * (SIDE + 3), place % 2 * (VIEWS * SIDE + 20) + view * SIDE
-            sheet[top : top + SIDE, left : left + SIDE] = crop
+            centre = x + w / 2 - 0.5, y + h / 2 - 0.5
+            now, usual = (cv2.getRectSubPix(one, (CROP, CROP), centre) for one in (frame, ground))
+            pair = np.hstack([now, cv2.addWeighted(now, 3, usual, -3, 128)])
+            pair = cv2.resize(pair, (2 * SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
+            for middle in (SIDE // 2, SIDE + SIDE // 2):
+                cv2.circle(pair, (middle, SIDE // 2), 18, (0, 255, 255))
+            cv2.putText(pair, f"{key}: {number}", (2, 11), 0, 0.4, (0, 255, 0))
+            top, left = place // 2 * (SIDE + 3), place % 2 * strip + 2 * view * SIDE
+            sheet[top : top + SIDE, left : left + 2 * SIDE] = pair
     cv2.imwrite(str(path), sheet)
 
 

@@ -23,7 +23,9 @@ FASTEST_CAR = 55.0  # pixels a second
 # In seconds: how long a target may stand still, and how long two may share one vehicle.
 LONGEST_STOP, LONGEST_OVERLAP = 20.0, 1.5
 # How many samples running a tracker may miss the mover that it was started on.
-MOST_MISSES = 3
+MOST_MISSES = 2
+# A dark mover this near a target, where 1 is touching, is taken for its shadow.
+SHADOW_REACH = 1.75
 
 
 @dataclass
@@ -60,50 +62,58 @@ class Spotter:
         """After the tracker's update: the results by id, newcomers included."""
         results = {key: self._tracker.result(t.slot) for key, t in self._targets.items()}
         if self._next and self._next.number == number:
-            self._retire_duplicates(results)
-            self._take_up(self._next.movers, number, frame, results)
+            movers = self._next.movers
             self._next = next(self._sightings, None)
-        for key, result in results.items():
-            target = self._targets[key]
-            if not target.chosen and (
-                result.state == "lost" or self._has_stopped(target, result, number, drift)
-            ):
-                self._retire(key)
+            self._retire_duplicates(results)
+            for mover in self._match(movers, results):
+                if _is_inside(mover.box, frame):
+                    self._take_up(mover, number, frame, results)
+            owners = {mover.owner for mover in movers}
+            for key, result in results.items():
+                target = self._targets[key]
+                gone = result.state == "lost" or self._has_stopped(target, result, number, drift)
+                if gone and not target.chosen and key not in owners:
+                    self._retire(key)
         return results
 
-    def _take_up(
-        self, movers: list[Blob], number: int, frame: Frame, results: dict[int, Result]
-    ) -> None:
+    def _match(self, movers: list[Blob], results: dict[int, Result]) -> list[Blob]:
+        """Hand each mover to the target that is on it, and return those that have none."""
         keys = [key for key, result in results.items() if result.state != "lost"]
         boxes = np.array([results[key].box for key in keys]).reshape(-1, 4)
-        strays = []
-        followed = set()
+        strays, busy = [], set()
         for mover in movers:
             gaps = _separations(boxes, mover.box)
             if (gaps < 1).any():
-                mover.hand_to(keys[gaps.argmin()])
-                followed.add(mover.owner)
-                self._targets[keys[gaps.argmin()]].misses = 0
-            elif _is_inside(mover.box, frame):
-                strays.append(mover)
-        for mover in strays:
-            key = mover.owner
-            target = self._targets.get(key) if key and key not in followed else None
-            if key and target and not target.chosen:
-                target.misses += 1
-                if target.misses < MOST_MISSES and results[key].state != "lost":
-                    mover.hand_to(key)
-                    continue
-                self._tracker.remove(target.slot)
-                target.slot, target.misses = self._tracker.add(frame, mover.box), 0
+                key = keys[gaps.argmin()]
+                mover.hand_to(key)
+                busy.add(key)
+                self._targets[key].misses = 0
             else:
-                key = self._last_id = self._last_id + 1
-                target = self._targets[key] = _Target(
-                    self._tracker.add(frame, mover.box), False, number
-                )
-            mover.hand_to(key)
-            followed.add(key)
-            results[key] = self._tracker.result(target.slot)
+                strays.append((mover, mover.contrast < 0 and (gaps < SHADOW_REACH).any()))
+        for mover, _ in strays:
+            target = self._targets.get(mover.owner or 0)
+            if target is None or target.chosen or mover.owner in busy:
+                mover.owner = None
+            elif mover.owner:
+                busy.add(mover.owner)
+        return [mover for mover, shadow in strays if mover.owner or not shadow]
+
+    def _take_up(self, mover: Blob, number: int, frame: Frame, results: dict[int, Result]) -> None:
+        """Start a track on a mover, or put the track that has slipped off it back."""
+        if key := mover.owner:
+            target = self._targets[key]
+            target.misses += 1
+            if target.misses < MOST_MISSES and results[key].state != "lost":
+                return
+            self._tracker.remove(target.slot)
+            target.slot, target.misses = self._tracker.add(frame, mover.box), 0
+        else:
+            key = self._last_id = self._last_id + 1
+            target = self._targets[key] = _Target(
+                self._tracker.add(frame, mover.box), False, number
+            )
+        mover.hand_to(key)
+        results[key] = self._tracker.result(target.slot)
 
     def _retire_duplicates(self, results: dict[int, Result]) -> None:
         """Of two tracks that stay on one vehicle, the younger ends."""

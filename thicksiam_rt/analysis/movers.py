@@ -109,7 +109,7 @@ def _link(ends: list[Blob], blobs: list[Blob], reach: float) -> None:
                 pairs.append((end.step is None, distances[near], end, blob))
     for _, _, end, blob in sorted(pairs, key=lambda pair: pair[:2]):
         if end.later is None and blob.step is None:
-            end.later = blob
+            end.later, blob.owner = blob, end.owner
             step = (blob.place - end.place) / (blob.sample - end.sample)
             blob.step = step if end.step is None else (step + end.step) / 2
 
