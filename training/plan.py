@@ -40,7 +40,7 @@ class Plan:
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Plan":
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""
-        lists = {name: tuple(fields.get(name, ())) for name in ("data", "sources")}
+        lists: dict[str, Any] = {name: tuple(fields[name]) for name in ("data", "sources")}
         return cls(**fields | lists)
 
     def share_done(self, step: int, seconds: float) -> float:

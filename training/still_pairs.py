@@ -56,7 +56,7 @@ class StillPairs:
         start = ground
         if rng.random() < DISPLACED_SHARE:
             start = _displace(rng, ground, width * zoom, height * zoom)
-        mirror, turns = rng.choice((-1, 1)), rng.integers(4)
+        mirror, turns = rng.choice((-1, 1)), int(rng.integers(4))
         blur, noise = rng.uniform(0.3, 1.0), rng.uniform(0, 4)
 
         def view(scene: Floats, size: int, target: Floats) -> Floats:
@@ -127,8 +127,9 @@ def _photograph(
     centre = side / 2 + rng.uniform(-0.5, 0.5, 2)
     middle = (len(ground) - 1) / 2
     pose = cv2.getRotationMatrix2D((middle, middle), rng.normal(0, 6), rng.uniform(0.95, 1.05))
-    pose[:, 2] += centre - 0.5 - middle
+    pose = pose + np.column_stack([np.zeros((2, 2)), centre - 0.5 - middle])
     frame = cv2.warpAffine(ground, pose, (side, side), borderMode=cv2.BORDER_REFLECT)
     frame = cv2.GaussianBlur(frame, (5, 5), blur * rng.uniform(0.75, 1.25))
     grain = rng.standard_normal((side, side, 1), np.float32) * np.float32(noise)
-    return (frame + grain) * rng.uniform(0.8, 1.25) + rng.uniform(-15, 15), centre
+    lit = (frame + grain) * rng.uniform(0.8, 1.25) + rng.uniform(-15, 15)
+    return np.asarray(lit, np.float32), centre

@@ -1,0 +1,51 @@
+import math
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from thicksiam_rt.training.datasets import load_dataset
+from thicksiam_rt.training.network import ARCHITECTURES, SiameseNetwork
+from thicksiam_rt.training.plan import Plan
+from thicksiam_rt.training.recipes import RECIPES, build_network, complete
+from thicksiam_rt.training.still_pairs import StillPairs, still_loss
+
+
+def test_the_target_lies_where_a_pair_says(yolo_set):
+    geometry = ARCHITECTURES["paper"].geometry
+    batch = StillPairs(load_dataset(yolo_set).stills, geometry).batch(np.random.default_rng(0), 24)
+    for search, offset in zip(batch["search"].mean(axis=1), batch["offset"] * 8, strict=True):
+        rows, columns = np.nonzero(search > (search.min() + search.max()) / 2)
+        np.testing.assert_allclose([columns.mean() - 127, rows.mean() - 127], offset, atol=3)
+    templates = batch["template"].mean(axis=1)
+    assert (templates[:, 63, 63] > np.median(templates, axis=(1, 2))).all()
+
+
+def test_positives_and_negatives_weigh_a_half_each():
+    scores = torch.zeros(1, 1, 17, 17, requires_grad=True)
+    batch = {"template": None, "search": None, "offset": torch.tensor([[1.0, 0.0]])}
+    loss = still_loss(lambda template, search: scores, batch)
+    loss.backward()
+    pull = scores.grad[0, 0]
+    assert loss.item() == pytest.approx(math.log(2))
+    assert (pull < 0).sum() == (pull[7:10, 8:11] < 0).sum() == 9
+    assert pull[pull > 0].sum().item() == pytest.approx(0.25)
+
+
+def test_the_defaults_are_the_papers():
+    plan = complete(Plan(("stills",)), SiameseNetwork(ARCHITECTURES["small"]))
+    assert (plan.recipe, plan.batch, plan.steps) == ("paper", 16, 30 * 141_750 // 16)
+    rates = [plan.rate * RECIPES["paper"].schedule(step / 300) for step in range(300)]
+    assert (rates[0], rates[-1], len(set(rates))) == pytest.approx((0.005, 0.00001, 30))
+
+
+def test_imagenet_weights_load_from_a_file_in_bgr_order(tmp_path):
+    file = str(tmp_path / "imagenet.safetensors")
+    weights = SiameseNetwork(ARCHITECTURES["paper"]).backbone.state_dict()
+    safetensors.torch.save_file(weights | {"fc.bias": torch.zeros(1000)}, file)
+    backbone = build_network(Plan(recipe="paper", imagenet=file, seed=1)).backbone
+    assert torch.equal(backbone.conv1.weight[:, 0], weights["conv1.weight"][:, 2])
+    assert torch.equal(backbone.layer2[3].conv2.weight, weights["layer2.3.conv2.weight"])
+    with pytest.raises(ValueError, match=r"layer1\.0\.conv1\.weight is"):
+        build_network(Plan(network="baseline", imagenet=file))
