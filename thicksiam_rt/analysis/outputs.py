@@ -105,7 +105,10 @@ class Outputs:
 
         annotate = Annotator()
         writer = video.VideoWriter(path, self._ground.fps or PLAYBACK_FPS)
-        self._stack.enter_context(writer)
+        encoding = self._stack.enter_context(ExitStack())
+        encoding.enter_context(writer)
+        # First, so that the report is put together in the memory that the encoder gives back.
+        self._endings.insert(0, lambda _: encoding.close())
         self._writers.append(lambda step: writer.write(annotate(step)))
 
 

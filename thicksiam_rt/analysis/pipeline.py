@@ -10,7 +10,7 @@ from pathlib import Path
 from thicksiam_rt.analysis.ground import Ground
 from thicksiam_rt.analysis.options import Options, PathName, as_paths
 from thicksiam_rt.analysis.outputs import STANDARD_OUTPUT, Outputs, check_paths, kind_of
-from thicksiam_rt.analysis.steps import follow
+from thicksiam_rt.analysis.steps import follow_frames
 from thicksiam_rt.io.atomic import replacing
 from thicksiam_rt.io.frames import FrameError, open_frames
 
@@ -45,7 +45,7 @@ def track_clip(
     check_paths(paths, chain([frames.path], frames.files, options.files()))
     ground = Ground(frames, options)
     notes = _check_ground(ground, paths, frames.path, options)
-    with ExitStack() as staging, closing(follow(source, options)) as steps:
+    with ExitStack() as staging, closing(follow_frames(frames, ground, options)) as steps:
         # A bad box, model or first frame fails here, before anything is written.
         first = next(steps)
         drafts = {p: staging.enter_context(replacing(p)) for p in paths if p != STANDARD_OUTPUT}

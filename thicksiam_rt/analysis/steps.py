@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from thicksiam_rt.analysis.ground import Fix, Ground
 from thicksiam_rt.analysis.options import Options, PathName
-from thicksiam_rt.io.frames import Frame, open_frames
+from thicksiam_rt.io.frames import Frame, FrameSource, open_frames
 from thicksiam_rt.result import Point, Result
 
 if TYPE_CHECKING:
@@ -34,10 +34,15 @@ class Step:
 
 def follow(source: PathName, options: Options) -> Generator[Step, None, None]:
     """Yield a `Step` for each frame of a video or a folder of frames."""
+    frames = open_frames(source, options.start, options.end)
+    return follow_frames(frames, Ground(frames, options), options)
+
+
+def follow_frames(
+    frames: FrameSource, ground: Ground, options: Options
+) -> Generator[Step, None, None]:
     from thicksiam_rt import MultiTracker
 
-    frames = open_frames(source, options.start, options.end)
-    ground = Ground(frames, options)
     boxes = options.start_boxes()
     tracker = MultiTracker(
         model=options.model, device=options.device, threads=options.threads, fps=ground.fps

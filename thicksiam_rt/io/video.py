@@ -41,7 +41,7 @@ class VideoWriter:
                 av.open(str(temporary), "w", container_options={"movflags": "+faststart"})
             )
             self._stream = self._container.add_stream(
-                "libx264", self._rate, options={"crf": "20", "preset": "veryfast"}
+                "libx264", self._rate, options={"crf": "22", "preset": "veryfast"}
             )
             self._stream.pix_fmt = "yuv420p"
             self._stream.thread_type = "AUTO"
