@@ -3,8 +3,8 @@
     python benchmarks/auto.py ../shared/data/clips/city --sheet others.png
 
 A mover is followed if one track is within 5 px of it on 80% of its frames. The sheet shows up to
-50 other tracks, drawn at random, for judging by eye: a real vehicle stays in the middle of its
-strip while the ground changes round it.
+50 other tracks, drawn at random, for judging by eye: a real vehicle stays in the circle while the
+ground changes round it, and shows as a spot in the difference picture beside each view.
 """
 
 import argparse

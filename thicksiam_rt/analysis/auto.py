@@ -22,8 +22,13 @@ SAMPLES_A_SECOND = 5
 FASTEST_CAR = 55.0  # pixels a second
 # In seconds: how long a target may stand still, and how long two may share one vehicle.
 LONGEST_STOP, LONGEST_OVERLAP = 20.0, 1.5
+# In seconds: how long a track may travel on with no mover under it.
+LONGEST_UNBACKED = 6.0
+CREEP = 1.5  # pixels a second
 # How many samples running a tracker may miss the mover that it was started on.
 MOST_MISSES = 2
+# A fainter mover can keep a track going, but is too near the noise to start one.
+LEAST_CLARITY = 7.5
 # A dark mover this near a target, where 1 is touching, is taken for its shadow.
 SHADOW_REACH = 1.75
 
@@ -39,6 +44,7 @@ class _Target:
     """Since when it has been at which place on the ground."""
     overlaps: int = 0
     misses: int = 0
+    unbacked: int = 0
 
 
 class Spotter:
@@ -71,8 +77,10 @@ class Spotter:
             owners = {mover.owner for mover in movers}
             for key, result in results.items():
                 target = self._targets[key]
-                gone = result.state == "lost" or self._has_stopped(target, result, number, drift)
-                if gone and not target.chosen and key not in owners:
+                over = self._is_over(target, result, number, drift)
+                if key in owners:
+                    target.unbacked = 0
+                elif over and not target.chosen:
                     self._retire(key)
         return results
 
@@ -107,6 +115,8 @@ class Spotter:
                 return
             self._tracker.remove(target.slot)
             target.slot, target.misses = self._tracker.add(frame, mover.box), 0
+        elif mover.clarity < LEAST_CLARITY:
+            return
         else:
             key = self._last_id = self._last_id + 1
             target = self._targets[key] = _Target(
@@ -127,7 +137,12 @@ class Spotter:
                 self._retire(key)
                 del results[key]
 
-    def _has_stopped(self, target: _Target, result: Result, number: int, drift: Point) -> bool:
+    def _is_over(self, target: _Target, result: Result, number: int, drift: Point) -> bool:
+        """Whether a target is lost, wanders over empty ground, or has parked."""
+        if not result.ok or math.hypot(*result.velocity) * self._fps > CREEP:
+            target.unbacked += self._gap
+        if result.state == "lost" or target.unbacked > LONGEST_UNBACKED * self._fps:
+            return True
         place = result.centre[0] - drift[0], result.centre[1] - drift[1]
         if target.rest is None or math.dist(place, target.rest[1]) > LEAST_TRAVEL:
             target.rest = number, place

@@ -1,5 +1,6 @@
 """Find the things that move over the ground: blobs that differ from it, and that travel."""
 
+import statistics
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -28,6 +29,8 @@ class Blob:
     """Its centre on the ground, in the pixels of the first frame."""
     contrast: float
     """Negative where it is darker than the ground."""
+    clarity: float
+    """Its peak in multiples of the noise; once it is judged, the median along its chain."""
     sample: int
     later: "Blob | None" = field(default=None, repr=False)
     step: Floats | None = None
@@ -72,7 +75,7 @@ def _find_blobs(sample: Sample, change: Floats, unrest: Floats, index: int) -> l
         for outline in outlines[:MOST_BLOBS]:
             x, y, w, h = cv2.boundingRect(outline)
             region = np.s_[y : y + h, x : x + w]
-            if w * h < 4 or strength[region].max() < BLOB_PEAK:
+            if w * h < 4 or (clarity := float(strength[region].max())) < BLOB_PEAK:
                 continue
             # Half the peak is where a blurred object's true edge lies.
             values = sign * smooth[region]
@@ -81,7 +84,7 @@ def _find_blobs(sample: Sample, change: Floats, unrest: Floats, index: int) -> l
             centre = x + left + w / 2, y + top + h / 2
             w, h = max(w, 4), max(h, 4)
             box = centre[0] - w / 2, centre[1] - h / 2, float(w), float(h)
-            blobs.append(Blob(box, sample.pose[:2] @ (*centre, 1), sign * peak, index))
+            blobs.append(Blob(box, sample.pose[:2] @ (*centre, 1), sign * peak, clarity, index))
     return blobs
 
 
@@ -161,4 +164,5 @@ def _travels(blob: Blob) -> bool:
     travel = float(np.hypot(*(path[-1] - path[0])))
     scatter = float(np.sqrt(np.mean(np.sum((places - path) ** 2, axis=1))))
     blob.step = (path[-1] - path[0]) / times[-1]
+    blob.clarity = statistics.median(link.clarity for link in chain)
     return travel > max(LEAST_TRAVEL, 10 * scatter)

@@ -7,9 +7,11 @@ from typing import NoReturn
 import typer
 
 from thicksiam_rt.cli.ablate import ablate
+from thicksiam_rt.cli.bench import bench
 from thicksiam_rt.cli.demo import demo
 from thicksiam_rt.cli.evaluate import evaluate
 from thicksiam_rt.cli.export import export
+from thicksiam_rt.cli.info import info
 from thicksiam_rt.cli.simulate import simulate
 from thicksiam_rt.cli.track import track
 from thicksiam_rt.cli.train import train
@@ -29,6 +31,8 @@ app.command("eval")(evaluate)
 app.command()(train)
 app.command()(export)
 app.command()(ablate)
+app.command()(bench)
+app.command()(info)
 
 
 @app.callback()
