@@ -10,7 +10,7 @@ namespace {
 // How many cells a window reaches from its middle. Few sizes, since each is a batch of its own.
 constexpr int kReaches[] = {2, 4, 7, 15};
 constexpr double kSpreadsSearched = 2.8;
-constexpr double kLostSpread = 16;  // in crop pixels; beyond it any look-alike would do
+constexpr double kLostSpread = 25;  // in crop pixels; beyond it any look-alike would do
 constexpr double kClearEnough = 0.6;
 constexpr double kContrastRate = 0.1;
 constexpr double kSnapshotTravel = 4;  // in crop pixels
@@ -98,7 +98,9 @@ int Loop::predict(Target& target, CameraMotion camera) const {
         snapshot.doubt += camera.doubt;
     }
     target.window = sharp(target.expected(), step);
-    const double spread = expect(target).along;
+    const Prior prior = expect(target);
+    // The first search is wide whatever the stated frame rate, since callers rarely state it.
+    const double spread = target.frame == 1 ? prior.jolted.along : prior.steady.along;
     if (target.hidden > settings.patience * settings.fps || (target.hidden > 10 && spread > kLostSpread)) {
         target.given_up = 1;
         target.report.state = kLost, target.report.score = 0, target.report.velocity = {};

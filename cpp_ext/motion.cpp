@@ -4,7 +4,8 @@ namespace thicksiam {
 namespace {
 
 // Lengths are in crop pixels and times in frames.
-constexpr double kStartSpeed = 75;  // a second
+constexpr double kStartSpeed = 15;  // a second
+constexpr double kStartError = 0.6;
 constexpr double kLeastAcceleration = 0.004;
 constexpr double kSpeedChange = 0.015;  // as a share of the speed
 constexpr double kTurnRadius = 40;
@@ -17,10 +18,15 @@ constexpr double kLeastSpread = 0.9;
 constexpr double kAlongSpread = 0.2;  // for each pixel coasted
 constexpr double kAcrossSpread = 0.12;
 constexpr double kWander = 0.02;
-constexpr double kJoltShare = 0.01;
+constexpr double kJoltChance = 0.01;
+constexpr double kFirstJoltChance = 0.05;
+constexpr double kFirstJolt = 5;
+constexpr double kGlimpseTrust = 0.2;
+constexpr double kOutlier = 3;
+constexpr double kFitError = 2;
 constexpr double kJolt = 3;
 constexpr double kStaysVisible = 0.9;
-constexpr double kReappears = 0.05;
+constexpr double kReappears = 0.1;
 constexpr double kSeenScore = 0.5;
 
 constexpr double kFootprintGap = 1.5;
@@ -64,21 +70,31 @@ void coast(Target& target) {
         ++count;
     }
     const double variance = squares - frames * frames / weights;
+    target.drift = std::sqrt(std::max(target.x.rate_variance, target.y.rate_variance));
     if (count < 3 || !(variance > 1e-9)) return;
+    target.drift = std::min(target.drift, kFitError / std::sqrt(variance));
     const Pair rate = (products - places * (frames / weights)) * (1 / variance);
     const Pair now = (places - rate * frames) * (1 / weights) + target.camera;
     target.x.value = now.x, target.x.rate = rate.x;
     target.y.value = now.y, target.y.rate = rate.y;
 }
 
+// A believed sighting far outside the filter's spread shows that the spread was wrong. At the
+// start the likely cause is speed; later it is a jolt, which says nothing of speed.
+void admit(Kalman& filter, double seen, double error, bool first) {
+    const double excess = square((seen - filter.value) / kOutlier) - filter.value_variance - square(error);
+    if (excess <= 0) return;
+    const double variance = square(kOutlier) * excess;
+    filter.predict(0, {variance, first ? variance : 0, first ? variance : 0});
+}
+
 }  // namespace
 
 void start_motion(Target& target, const Settings& settings, Pair step) {
     const double unit = unit_of(step);
-    // Callers rarely state a low frame rate, so the first search is wide whatever they say.
-    const double speed = unit * std::max(kStartSpeed / settings.fps, 1.0);
-    target.x = {target.centre().x, 0, square(unit), 0, square(speed)};
-    target.y = {target.centre().y, 0, square(unit), 0, square(speed)};
+    target.drift = kStartSpeed * std::sqrt(unit) / settings.fps;
+    target.x = {target.centre().x, 0, square(kStartError * unit), 0, square(target.drift)};
+    target.y = {target.centre().y, 0, square(kStartError * unit), 0, square(target.drift)};
     target.clarity = 1;
 }
 
@@ -96,32 +112,41 @@ void predict_motion(Target& target, const Settings&, Pair step, CameraMotion cam
 Prior expect(const Target& target) {
     const Pair step = target.window.step, rate = target.rate() / step;
     const double unit = unit_of(step), speed = rate.length();
-    const double filter = std::max(target.x.value_variance, target.y.value_variance);
     const double settled = square(kLeastSpread) + target.jitter / square(unit);
-    Prior prior{(target.expected() - target.window.centre) / step,
-                speed > 1e-6 ? rate * (1 / speed) : Pair{1, 0}};
-    if (target.hidden < kCoastAfter || target.trail[2].weight == 0) {
-        prior.along = prior.across = std::sqrt(settled + filter / square(unit));
+    Prior prior;
+    Guess& steady = prior.steady;
+    steady.centre = (target.expected() - target.window.centre) / step;
+    if (target.hidden < kCoastAfter) {
+        const double filter = std::max(target.x.value_variance, target.y.value_variance);
+        steady.along = steady.across = std::sqrt(settled + filter / square(unit));
+        steady.chance = target.hidden == 0 ? kStaysVisible : kReappears;
+        const bool first = target.frame == 1;
+        const double jolt = std::max(kJolt * steady.along, first ? kFirstJolt : 0);
+        prior.jolted = {first ? kFirstJoltChance : kJoltChance, steady.centre, jolt, jolt};
     } else {
         const double coasted = speed * target.hidden + kTrailSkip;
-        const double wander = settled + square(kWander * target.hidden);
-        prior.along = std::sqrt(wander + square(kAlongSpread * coasted));
-        prior.across = std::sqrt(wander + square(kAcrossSpread * coasted));
+        const double wander = settled + square((kWander + target.drift / unit) * target.hidden);
+        steady.along = std::sqrt(wander + square(kAlongSpread * coasted));
+        steady.across = std::sqrt(wander + square(kAcrossSpread * coasted));
+        if (speed > 1e-6) steady.heading = rate * (1 / speed);
+        steady.chance = kReappears;
     }
-    prior.jolt = kJolt * prior.along;
-    prior.jolt_share = target.hidden < kCoastAfter ? kJoltShare : 0;
-    prior.visible = kReappears + (kStaysVisible - kReappears) * target.report.score;
+    if (target.hidden > 0) {
+        const double spread = std::sqrt(settled + square(target.drift / unit));
+        prior.glimpsed = {kGlimpseTrust * target.report.score, steady.centre + target.glimpse / step, spread, spread};
+    }
     return prior;
 }
 
 bool correct_motion(Target& target, const Sighting& sighting) {
+    const Pair seen = target.window.centre + sighting.offset * target.window.step;
     target.report.score = sighting.score;
     if (!(sighting.score > kSeenScore)) {
         target.lag = target.lag * (1 - kLagRate);
         if (++target.hidden == kCoastAfter) coast(target), target.streak = 0;
+        target.glimpse = seen - target.expected();
         return false;
     }
-    const Pair seen = target.window.centre + sighting.offset * target.window.step;
     const Pair error = target.window.step * (kErrorGain * sighting.centre_error / sighting.score);
     if (target.centre_error == 0) target.centre_error = sighting.centre_error;
     target.clarity = std::min(1.0, square(target.centre_error / sighting.centre_error)) * sighting.score;
@@ -131,6 +156,7 @@ bool correct_motion(Target& target, const Sighting& sighting) {
         target.lag = target.lag + (surprise - target.lag) * kLagRate;
         target.jitter += kJitterRate * (surprise.dot(surprise) / 2 - target.jitter);
     }
+    admit(target.x, seen.x, error.x, target.frame == 1), admit(target.y, seen.y, error.y, target.frame == 1);
     target.x.correct(seen.x, square(error.x)), target.y.correct(seen.y, square(error.y));
     leave_footprint(target, seen, 1 / error.dot(error));
     target.hidden = 0, ++target.streak;

@@ -49,13 +49,13 @@ float fold(const float* map, int side, Fold combine) {
 
 constexpr auto kLarger = [](float a, float b) { return a > b ? a : b; };
 
-double density(const Prior& prior, Pair point) {
-    const Pair d = point - prior.centre;
-    const double along = d.dot(prior.heading) / prior.along;
-    const double across = d.dot({-prior.heading.y, prior.heading.x}) / prior.across;
-    const double narrow = std::exp(-(along * along + across * across) / 2) / (prior.along * prior.across);
-    const double wide = std::exp(-d.dot(d) / (2 * square(prior.jolt))) / square(prior.jolt);
-    return ((1 - prior.jolt_share) * narrow + prior.jolt_share * wide) / (2 * kPi);
+double density(const Guess& guess, Pair point) {
+    if (guess.chance == 0) return 0;
+    const Pair d = point - guess.centre;
+    const double along = d.dot(guess.heading) / guess.along;
+    const double across = d.dot({-guess.heading.y, guess.heading.x}) / guess.across;
+    return guess.chance * std::exp(-(along * along + across * across) / 2) /
+           (2 * kPi * guess.along * guess.across);
 }
 
 }  // namespace
@@ -119,8 +119,10 @@ Sighting likeliest_peak(Response response, const Prior& prior) {
     for (int cell = 0; cell < cells * cells; ++cell) {
         const float logit = response.at(kScore, cell);
         if (!(logit > kLeastLogit)) continue;
-        const double mass = std::exp(std::min(logit, kLargestLogit)) * density(prior, place(cell)) *
-                            square(response.stride) * prior.visible;
+        const Pair at = place(cell);
+        const double expected =
+            density(prior.steady, at) + density(prior.jolted, at) + density(prior.glimpsed, at);
+        const double mass = std::exp(std::min(logit, kLargestLogit)) * expected * square(response.stride);
         total += masses[cell] = bounded(mass, 0.0, 1e30);
         if (masses[cell] > masses[best]) best = cell;
     }
@@ -139,7 +141,8 @@ Sighting likeliest_peak(Response response, const Prior& prior) {
     const auto length = [&](Plane plane) { return std::exp(bounded(planes[plane] / mass, -6.0, 6.0)); };
     Sighting sighting;
     sighting.offset = offset * (1 / mass);
-    sighting.score = bounded(mass / (total + 1 - prior.visible), 0.0, 1.0);
+    const double absent = 1 - prior.steady.chance - prior.jolted.chance - prior.glimpsed.chance;
+    sighting.score = bounded(mass / (total + absent), 0.0, 1.0);
     sighting.size = {length(kLogWidth), length(kLogHeight)};
     sighting.tilt = bounded(planes[kTilt] / mass, -0.999, 0.999);
     sighting.centre_error = length(kLogCentreError);

@@ -42,12 +42,19 @@ void upsample(const float* scores, int cells, int factor, float* out);
 Sighting windowed_peak(Response response, int scales, int factor, double scale_penalty,
                        double window_weight);
 
-// Where the target is expected, in crop pixels from the middle of the window.
+// One place where the target may show, in crop pixels from the middle of the window.
+struct Guess {
+    double chance = 0;
+    Pair centre;
+    double along = 1, across = 1;  // standard deviations
+    Pair heading{1, 0};            // of unit length
+};
+
+// What is left of the guesses' chances is the chance that the target does not show.
 struct Prior {
-    Pair centre, heading;      // heading has unit length
-    double along, across;      // standard deviations
-    double jolt_share, jolt;   // a wide round part, for what the motion model cannot foresee
-    double visible;            // the chance that the target shows at all
+    Guess steady;   // it moves on as before
+    Guess jolted;   // or does what the motion model cannot foresee
+    Guess glimpsed; // or is what the last frame showed too faintly to be believed
 };
 
 // The cell that is likeliest given the prior. Its score is the posterior probability that the

@@ -49,6 +49,8 @@ struct Target {
     double hidden;         // frames since it was seen
     double streak;         // frames seen since it was last hidden for long
     double given_up;
+    double drift;          // how far off the velocity that it coasts on may be
+    Pair glimpse;          // the last sighting, from where the filter expected it
     Pair lag;              // running mean of the filter's errors
     double jitter;         // running mean of their squares
     double centre_error;   // running mean of the network's own estimate

@@ -66,6 +66,11 @@ def checked_box(box: Any, frame: Frame) -> Box:
     return x, y, w, h
 
 
+def check_target_count(count: int) -> None:
+    if count > MAX_TARGETS:
+        raise ValueError(f"a tracker holds at most {MAX_TARGETS} targets, not {count}")
+
+
 def check_options(device: object, threads: object, fps: object) -> None:
     if device not in ("auto", "cpu", "cuda"):
         raise ValueError(f"device must be 'auto', 'cpu' or 'cuda', not {device!r}")

@@ -102,8 +102,7 @@ class MultiTracker:
         side = _core.SNAPSHOT_SIDE
         grounds = np.zeros((1, 2, side, side), np.float32)
         with self._lock:
-            if len(self) >= checks.MAX_TARGETS:
-                raise ValueError(f"a tracker holds at most {checks.MAX_TARGETS} targets")
+            checks.check_target_count(len(self) + 1)
             self._loop.start(frame, states, checks.checked_box(box, frame))
             crops = self._loop.crop_templates(frame, states, grounds, [0])
             encoded = self._devices.engine(1).encode(crops)

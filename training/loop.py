@@ -16,7 +16,7 @@ from thicksiam_rt.training.network import SiameseNetwork
 from thicksiam_rt.training.plan import Plan
 from thicksiam_rt.training.processes import Process, join_processes
 from thicksiam_rt.training.progress import Progress, say
-from thicksiam_rt.training.recipes import RECIPES, Recipe, build_network, complete
+from thicksiam_rt.training.recipes import RECIPES, Recipe, build_network, complete, crop_geometry
 from thicksiam_rt.training.stills import Still
 from thicksiam_rt.training.validation import Validator
 
@@ -140,7 +140,8 @@ def _optimise(
         raise ValueError(f"a batch of {plan.batch} does not divide among {process.count} processes")
     recipe = RECIPES[plan.recipe]
     training, held_out = split(stills)
-    pairs = recipe.pairs(training, network.architecture.geometry)
+    pairs = recipe.pairs(training, crop_geometry(plan, network))
+    network.backbone.freeze(plan.freeze)
     batches = Batches(pairs, plan.batch // process.count, plan.seed, process.rank)
     stream = _start_workers(batches, state.step, options.workers, process)
     if plan.init and not state.step:

@@ -72,7 +72,11 @@ class MovingPairs:
             scene.build_cover(rng, self._stock, offset, target.heading)
         others = self._neighbours(rng, conditions, scene, target)
 
-        first, recent, contrast = self._templates(rng, conditions, scene, target, others)
+        at_start = rng.random() < 0.2
+        if at_start and rng.random() < 0.5:
+            for mover in (target, *others):
+                mover.travel = mover.travel * 0.25
+        first, recent, contrast = self._templates(rng, conditions, scene, target, others, at_start)
         present = rng.random() > 0.13
         movers = [*others, target] if present else others
         pixels, alpha = scene.render(movers, _MIDDLE, size)
@@ -97,7 +101,7 @@ class MovingPairs:
         road = between(rng, 35, 190) + rng.normal(0, 5, 3)
         length, blur = between(rng, shortest, longest), rng.uniform(0.5, 1.3)
         conditions = _Conditions(
-            kind, length, blur, between(rng, 0.5, 6), road, rng.random() < 0.15
+            kind, length, blur, between(rng, 0.4, 5), road, rng.random() < 0.15
         )
         stamp = self._stamp(rng, conditions, length)
         heading = rng.uniform(0, 2 * math.pi)
@@ -113,7 +117,7 @@ class MovingPairs:
         small = length < 14
         lift = cutout.colour.mean() - conditions.road.mean()
         if abs(lift) < 20 or (small and rng.random() < 0.7):
-            wanted = between(rng, 30, 330 if small else 120)
+            wanted = between(rng, 22, 330) if small else between(rng, 25, 120)
             if rng.random() < (0.2 if small else 0.4) and conditions.road.mean() > 60:
                 wanted = -rng.uniform(0.4, 0.9) * conditions.road.mean()
             pale = (cutout.colour.mean() - cutout.colour) * rng.random() ** 0.5
@@ -175,7 +179,13 @@ class MovingPairs:
         return others
 
     def _templates(
-        self, rng: Rng, conditions: _Conditions, scene: Scene, target: Mover, others: list[Mover]
+        self,
+        rng: Rng,
+        conditions: _Conditions,
+        scene: Scene,
+        target: Mover,
+        others: list[Mover],
+        at_start: bool,
     ) -> tuple[Array, Array, float]:
         side = self._geometry.template_size
         turn = rng.normal(0, 0.12)
@@ -186,16 +196,19 @@ class MovingPairs:
         if rng.random() < 0.12:  # it has stopped or started since
             travel = _travel(rng, target.heading, scene)
         before = replace(
-            target, heading=target.heading + turn, travel=travel, opacity=between(rng, 0.75, 1.3)
+            target,
+            heading=target.heading + turn,
+            travel=travel,
+            opacity=math.exp(rng.laplace(0, 0.17)),
         )
-        centre = (target.place - target.travel * rng.uniform(0, 2)).round()
-        at_start = rng.random() < 0.15
+        centre = (target.place - target.travel * (1 if at_start else rng.uniform(0, 2))).round()
         on_this_ground = abs(centre).max() <= (_CANVAS_SIDE - side) / 2 and (
-            scene.openness(centre, 6).min() > 0.8 and rng.random() < 0.8
+            (at_start or scene.openness(centre, 6).min() > 0.8) and rng.random() < 0.85
         )
         if on_this_ground:
-            before.place = centre - self._box(scene, before)[0] + rng.normal(0, 0.3, 2)
-            movers = [*(m for m in others if not m.travel.any() or rng.random() < 0.5), before]
+            before.place = centre - self._box(scene, before)[0] + rng.laplace(0, 0.25, 2)
+            behind = [replace(m, place=m.place - m.travel) for m in others]
+            movers = [*(m for m in behind if not m.travel.any() or rng.random() < 0.7), before]
         else:
             scene, centre = self._elsewhere(rng, conditions, before), _MIDDLE
             movers = [before]
@@ -212,6 +225,8 @@ class MovingPairs:
         turn = rng.normal(0, 0.25) if rng.random() < 0.55 else rng.normal(0, 1.3)
         original = replace(target, heading=target.heading + turn, opacity=between(rng, 0.55, 1.8))
         scene = self._elsewhere(rng, conditions, original)
+        if rng.random() < 0.2:  # people draw the first box on a half-hidden target too
+            scene.build_cover(rng, self._stock, _MIDDLE, original.heading)
         planes = self._planes(rng, conditions, scene.render([original], _MIDDLE, side)[0])
         first = _core.normalise(planes, side, _core.measure_tone(planes, side)[1], unknown)
         return first, recent, contrast
@@ -219,7 +234,7 @@ class MovingPairs:
     def _elsewhere(self, rng: Rng, conditions: _Conditions, target: Mover) -> Scene:
         """Other ground, with the target moved to its middle."""
         scene = self._stage(rng, conditions, target, self._geometry.template_size, misfit=0.08)
-        target.place = rng.normal(0, 0.3, 2) - self._box(scene, target)[0]
+        target.place = rng.laplace(0, 0.25, 2) - self._box(scene, target)[0]
         self._dress(rng, conditions, scene, target)
         return scene
 

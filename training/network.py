@@ -128,6 +128,15 @@ class Backbone(nn.Sequential):
                 channels = stage.channels
             self.add_module(f"layer{number}", nn.Sequential(*blocks))
 
+    def freeze(self, count: int) -> None:
+        """Stop the weights of the stem and of the first `count` blocks from training."""
+        blocks = [layer for layer in self.modules() if isinstance(layer, Block)]
+        if count >= len(blocks):
+            raise ValueError(f"freeze must leave one of the {len(blocks)} blocks, not be {count}")
+        self.requires_grad_(count == 0)
+        for block in blocks[count:]:
+            block.requires_grad_()
+
 
 class CorrelationHead(nn.Module):
     """The paper's score map: the template's features slid over the search's, plus a bias."""

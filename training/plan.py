@@ -22,12 +22,18 @@ class Plan:
     """Pairs a step, over all processes."""
     rate: float | None = None
     seed: int = 0
+    freeze: int = 0
+    """Leave the stem and this many blocks as they start: far cheaper for the large networks."""
+    window: int | None = None
+    """Train on search crops of this size. Unpadded networks then track at full size as well."""
 
     def __post_init__(self) -> None:
         for name in ("steps", "minutes", "batch", "rate"):
             value = getattr(self, name)
             if value is not None and not 0 < value < math.inf:
                 raise ValueError(f"{name} must be above 0, not {value}")
+        if self.freeze < 0:
+            raise ValueError(f"freeze must be 0 or more, not {self.freeze}")
         if not 0 <= self.seed < 2**63:
             raise ValueError(f"seed must be from 0 to 2**63 - 1, not {self.seed}")
         if self.steps and self.minutes:

@@ -100,3 +100,15 @@ def complete(plan: Plan, network: SiameseNetwork) -> Plan:
     if name == "fast":
         return replace(plan, minutes=15)
     return replace(plan, steps=PAPER_EPOCHS * PAPER_PAIRS_AN_EPOCH // batch)
+
+
+def crop_geometry(plan: Plan, network: SiameseNetwork) -> Geometry:
+    """The network's geometry, with the plan's search window."""
+    geometry = network.architecture.geometry
+    if plan.window is None:
+        return geometry
+    step = 2 * geometry.stride
+    sizes = range(geometry.template_size + 3 * step, geometry.search_size + 1, step)
+    if plan.window not in sizes:
+        raise ValueError(f"window must be one of {list(sizes)}, not {plan.window}")
+    return replace(geometry, search_size=plan.window)

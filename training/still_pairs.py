@@ -38,7 +38,9 @@ class StillPairs:
         small, large = self._geometry.template_size, self._geometry.search_size
         templates = np.empty((size, 3, small, small), np.float32)
         searches = np.empty((size, 3, large, large), np.float32)
-        offsets = rng.uniform(-1, 1, (size, 2)).astype(np.float32)
+        # A small window shows distant ground only if the target is well off its centre.
+        reach = 2 if self._geometry.cells < 17 else 1
+        offsets = rng.uniform(-reach, reach, (size, 2)).astype(np.float32)
         for index, offset in enumerate(offsets * self._geometry.stride):
             templates[index], searches[index] = self._pair(rng, offset)
         return {"template": templates, "search": searches, "offset": offsets}

@@ -38,6 +38,8 @@ def train(
     batch: Batch = None,
     rate: Rate = None,
     seed: Seed = 0,
+    freeze: Annotated[int, Option(help="Do not train the stem and this many blocks.")] = 0,
+    window: Annotated[int | None, Option(help="Train on smaller search crops than usual.")] = None,
     resume: Annotated[bool, Option("--resume", help="Carry on from the checkpoint.")] = False,
     device: Device = "auto",
     workers: Workers = None,
@@ -60,6 +62,8 @@ def train(
         batch=batch,
         rate=rate,
         seed=seed,
+        freeze=freeze,
+        window=window,
     )
     loop.train(plan, out, loop.Options(device, workers, validate, checkpoint_seconds), resume)
 
