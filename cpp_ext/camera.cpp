@@ -43,12 +43,14 @@ bool read_patch(const Frame& frame, int64_t left, int64_t top, Landmark& patch) 
     float* pixels = patch.pixels;
     if (!read_green(frame, left, top, kSide, pixels)) return false;
     const float level = patch.level = inner_mean([=](int i) { return pixels[i]; });
-    patch.contrast = std::sqrt(
-        inner_mean([=](int i) { return (pixels[i] - level) * (pixels[i] - level); }));
-    if (!(patch.contrast > 1e-5f * std::abs(level) && std::isfinite(patch.contrast))) return false;
-    const float gain = 1 / patch.contrast;
-    for (float& value : patch.pixels) value = (value - level) * gain;
-    return true;
+    // The mean distance comes first, so that no range of values overflows when it is squared.
+    const float distance = inner_mean([=](int i) { return std::abs(pixels[i] - level); });
+    if (!(distance > 1e-5f * std::abs(level) && std::isfinite(distance))) return false;
+    for (float& value : patch.pixels) value = (value - level) * (1 / distance);
+    const float deviation = std::sqrt(inner_mean([=](int i) { return pixels[i] * pixels[i]; }));
+    for (float& value : patch.pixels) value *= 1 / deviation;
+    patch.contrast = distance * deviation;
+    return std::isfinite(patch.contrast);
 }
 
 struct Gradients {

@@ -143,7 +143,7 @@ void Loop::correct(Target& target, Pair frame_size, const float* responses, int 
 
 bool Loop::template_is_due(const Target& target) const {
     return settings.refresh_frames > 0 && std::fmod(target.frame, settings.refresh_frames) == 0 &&
-           target.report.state == kTracking && target.streak > 2 && target.clarity > kClearEnough;
+           target.report.state == kTracking && target.streak > 2 && target.probation.frame == 0 && target.clarity > kClearEnough;
 }
 
 void Loop::crop_template(Target& target, const Frame& frame, const Ground& ground, float* out) const {

@@ -35,6 +35,13 @@ constexpr double kTrailLength = 18;
 constexpr double kTrailSkip = 2.5;
 constexpr double kCoastAfter = 2;
 
+constexpr double kLongAbsence = 4;
+constexpr double kKnownSpeed = 2;  // times its own uncertainty
+constexpr double kProbationTravel = 4;
+constexpr double kLongestProbation = 40;
+constexpr double kLeastProgress = 0.2;
+constexpr double kMostRejections = 3;
+
 double unit_of(Pair step) { return std::sqrt(step.x * step.y); }
 
 void leave_footprint(Target& target, Pair seen, double weight) {
@@ -86,6 +93,42 @@ void admit(Kalman& filter, double seen, double error, bool first) {
     if (excess <= 0) return;
     const double variance = square(kOutlier) * excess;
     filter.predict(0, {variance, first ? variance : 0, first ? variance : 0});
+}
+
+void resume_coasting(Target& target) {
+    const Probation& probation = target.probation;
+    const double frames = target.frame - probation.frame;
+    const Pair now = probation.coasted + probation.rate * frames + target.camera;
+    const double spread = square(target.drift * (probation.hidden + frames)) + target.window.step.dot(target.window.step);
+    target.x = {now.x, probation.rate.x, spread, 0, square(target.drift)};
+    target.y = {now.y, probation.rate.y, spread, 0, square(target.drift)};
+    target.hidden = probation.hidden + frames;
+    const auto old = std::find_if(target.trail, target.trail + kFootprints,
+                                  [&](const Footprint& print) { return print.frame < probation.frame; });
+    std::fill(std::copy(old, target.trail + kFootprints, target.trail), target.trail + kFootprints, Footprint{});
+    target.probation = {}, target.lag = {}, target.streak = 0, target.report.score = 0;
+}
+
+// What comes out of cover must move as the target did: a parked, oncoming or crossing vehicle does
+// not. A target that really did stop or turn is believed on a later try.
+bool passes_probation(Target& target, Pair seen) {
+    Probation& probation = target.probation;
+    const Pair step = target.window.step, place = seen - target.camera;
+    if (probation.frame == 0) {
+        const double speed = target.rate().length();
+        if (target.hidden >= kLongAbsence && speed > kKnownSpeed * target.drift && (target.rate() / step).length() * kLongestProbation > kProbationTravel &&
+            target.rejections < kMostRejections)
+            probation = {target.frame, target.hidden, target.expected() - target.camera, target.rate(), place};
+        return true;
+    }
+    const Pair due = probation.rate * (target.frame - probation.frame) / step;
+    if (due.length() < kProbationTravel) return true;
+    if (((place - probation.found) / step).dot(due) < kLeastProgress * due.dot(due)) {
+        ++target.rejections;
+        return false;
+    }
+    probation = {}, target.rejections = 0;
+    return true;
 }
 
 }  // namespace
@@ -143,8 +186,15 @@ bool correct_motion(Target& target, const Sighting& sighting) {
     target.report.score = sighting.score;
     if (!(sighting.score > kSeenScore)) {
         target.lag = target.lag * (1 - kLagRate);
-        if (++target.hidden == kCoastAfter) coast(target), target.streak = 0;
+        if (++target.hidden == kCoastAfter) {
+            target.streak = 0;
+            target.probation.frame > 0 ? resume_coasting(target) : coast(target);
+        }
         target.glimpse = seen - target.expected();
+        return false;
+    }
+    if (!passes_probation(target, seen)) {
+        resume_coasting(target);
         return false;
     }
     const Pair error = target.window.step * (kErrorGain * sighting.centre_error / sighting.score);

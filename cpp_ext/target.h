@@ -34,6 +34,14 @@ struct Snapshot {
     double doubt;  // the camera's accumulated uncertainty since
 };
 
+// What is needed to go back to coasting, if what was picked up proves to be another vehicle.
+struct Probation {
+    double frame;  // when it was picked up; zero outside probation
+    double hidden;
+    Pair coasted, rate;  // over the ground
+    Pair found;
+};
+
 constexpr int kSnapshotSide = 56;
 
 struct Target {
@@ -51,6 +59,8 @@ struct Target {
     double given_up;
     double drift;          // how far off the velocity that it coasts on may be
     Pair glimpse;          // the last sighting, from where the filter expected it
+    Probation probation;
+    double rejections;     // since a pick-up last passed its probation
     Pair lag;              // running mean of the filter's errors
     double jitter;         // running mean of their squares
     double centre_error;   // running mean of the network's own estimate

@@ -12,9 +12,9 @@ import onnxruntime
 
 from thicksiam_rt import model_folder
 from thicksiam_rt.model_folder import ModelFolder
-from thicksiam_rt.sessions import Floats, open_session
+from thicksiam_rt.sessions import CpuEngine, Floats, open_session
 
-_PROVIDER = "CUDAExecutionProvider"
+_PROVIDER, _DEVICE = "CUDAExecutionProvider", "cuda"
 _OPTIONS = {"enable_cuda_graph": "1", "cudnn_conv_algo_search": "HEURISTIC", "prefer_nhwc": "1"}
 
 
@@ -36,6 +36,10 @@ def obstacle() -> str | None:
     complaints = io.StringIO()
     with contextlib.redirect_stdout(complaints):
         onnxruntime.preload_dlls()
+    try:  # onnxruntime counts cuDNN as optional, but convolutions need it
+        ctypes.CDLL("cudnn64_9.dll" if sys.platform == "win32" else "libcudnn.so.9")
+    except OSError:
+        complaints.write("Failed to load")
     if "Failed to load" in complaints.getvalue():
         return "NVIDIA's CUDA or cuDNN libraries are missing: pip install 'thicksiam-rt[cuda]'"
     return None
@@ -51,7 +55,7 @@ class _Replay:
         self._binding = session.io_binding()
         self._inputs = {}
         for name, values in inputs.items():
-            self._inputs[name] = onnxruntime.OrtValue.ortvalue_from_numpy(values, "cuda", 0)
+            self._inputs[name] = onnxruntime.OrtValue.ortvalue_from_numpy(values, _DEVICE, 0)
             self._binding.bind_ortvalue_input(name, self._inputs[name])
         output = session.get_outputs()[0].name
         self._options = onnxruntime.RunOptions()
@@ -59,7 +63,7 @@ class _Replay:
         # A first run without capture allocates the output, which then keeps its address.
         uncaptured = onnxruntime.RunOptions()
         uncaptured.add_run_config_entry("gpu_graph_id", "-1")
-        self._binding.bind_output(output, "cuda", 0)
+        self._binding.bind_output(output, _DEVICE, 0)
         session.run_with_iobinding(self._binding, uncaptured)
         self._output = self._binding.get_outputs()[0]
         self._binding.bind_ortvalue_output(output, self._output)
@@ -84,7 +88,7 @@ class CudaEngine:
     def __init__(self, model: ModelFolder, windows: tuple[int, ...], scales: int) -> None:
         self.batch_pixels = 16 * scales * windows[0] ** 2 if model.heavy else 256 * windows[0] ** 2
         self._scales = scales
-        # A light model is bound by its transfers, so half precision would cost accuracy for nothing.
+        # A light model is bound by its transfers, so fp16 would cost accuracy for nothing.
         search = model_folder.SEARCH_HALF if model.heavy else model_folder.SEARCH
         provider = (_PROVIDER, _OPTIONS)
         self._template = open_session(model, model_folder.TEMPLATE, provider)
@@ -94,6 +98,21 @@ class CudaEngine:
         self._replays: dict[tuple[int, int], _Replay] = {}
         # onnxruntime captures a CUDA graph for each thread, so one thread does all the replays.
         self._thread = ThreadPoolExecutor(1, "thicksiam-cuda")
+        self._compare_with_cpu(model, windows[0])
+
+    def _compare_with_cpu(self, model: ModelFolder, window: int) -> None:
+        """Drivers, cards and builds vary, and a wrong replay would give wrong tracks in silence."""
+        cpu, geometry = CpuEngine(model, (window,), 1), model.geometry
+        rng = np.random.default_rng(0)
+        for _ in range(2):  # a capture, and a replay on other inputs
+            template, search = (
+                rng.standard_normal((1, geometry.planes, side, side), np.float32)
+                for side in (geometry.template_size, window)
+            )
+            expected = cpu.respond(search, cpu.encode(template))
+            error = np.abs(self.respond(search, self.encode(template)) - expected).mean()
+            if not error < 0.05 * expected.std() + 0.02:
+                raise RuntimeError("this GPU's results differ from the CPU's: update its driver")
 
     def encode(self, templates: Floats) -> Floats:
         return self._run(self._template, {"template": templates}, 1)

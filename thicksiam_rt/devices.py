@@ -35,7 +35,7 @@ def _cuda_engine(
     """The engine, or why there is none."""
     try:
         return cuda.obstacle() or cuda.CudaEngine(model, windows, scales)
-    except (ValueError, RuntimeError) as error:
+    except Exception as error:  # onnxruntime's errors share no base class
         return str(error)
 
 

@@ -5,6 +5,7 @@ import os
 import zlib
 from dataclasses import dataclass
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ WEIGHTS = "weights.safetensors"
 FILES = (TEMPLATE, SEARCH, SEARCH_HALF, WEIGHTS)
 
 _LARGEST_HEADER = 1 << 20
+_LARGEST_FILE = 1 << 30
 _HEAVY_BYTES = 1 << 20
 
 
@@ -28,15 +30,16 @@ class ModelError(ValueError):
 @dataclass(frozen=True, eq=False)
 class ModelFolder:
     path: Path
+    files: dict[str, bytes]
+    """Held in memory, so that a tracker outlives the folder, and a saved one needs none."""
     geometry: Geometry
     architecture: dict[str, Any]
     checksum: str
-    weight_bytes: int
 
     @property
     def heavy(self) -> bool:
         """Whether one target alone is work enough for several cores or a GPU."""
-        return self.weight_bytes > _HEAVY_BYTES
+        return len(self.files[WEIGHTS]) > _HEAVY_BYTES
 
 
 def describe(architecture: dict[str, Any]) -> dict[str, str]:
@@ -65,8 +68,6 @@ def read_index(weights: bytes) -> tuple[dict[str, Any], int]:
 @lru_cache
 def shipped() -> dict[str, Path]:
     """The models inside the package, by name."""
-    from importlib import import_module
-
     roots = import_module("thicksiam_rt.models").__path__
     return {file.parent.name: file.parent for file in sorted(Path(roots[0]).glob(f"*/{WEIGHTS}"))}
 
@@ -87,23 +88,32 @@ def read(model: str | os.PathLike[str]) -> ModelFolder:
         raise ModelError(f"{path} is not a thicksiam model: give a folder from `thicksiam export`")
     if missing:
         raise FileNotFoundError(f"model {path} is missing {' and '.join(missing)}")
-    status = (path / WEIGHTS).stat()
-    return _read(path, status.st_size, status.st_mtime_ns)
+    statuses = [(path / name).stat() for name in FILES]
+    if max(status.st_size for status in statuses) > _LARGEST_FILE:
+        raise ModelError(f"{path} has a file past the limit of {_LARGEST_FILE >> 30} GiB")
+    return _read(path, tuple((status.st_size, status.st_mtime_ns) for status in statuses))
 
 
-@lru_cache(maxsize=16)
-def _read(path: Path, size: int, _modified: int) -> ModelFolder:
-    weights = (path / WEIGHTS).read_bytes()
+@lru_cache(maxsize=8)
+def _read(path: Path, _versions: tuple[tuple[int, int], ...]) -> ModelFolder:
+    return from_contents(path, *((path / name).read_bytes() for name in FILES))
+
+
+@lru_cache(maxsize=8)
+def from_contents(path: Path, *contents: bytes) -> ModelFolder:
+    """The model whose `FILES` hold these bytes. The path only names it in messages."""
+    files = dict(zip(FILES, contents, strict=True))
+    weights = files[WEIGHTS]
     try:
         index, start = read_index(weights)
         metadata = index.pop("__metadata__")
         version = int(metadata["thicksiam_format"])
         if version <= FORMAT_VERSION:
-            if size < start + max(entry["data_offsets"][1] for entry in index.values()):
+            if len(weights) < start + max(entry["data_offsets"][1] for entry in index.values()):
                 raise EOFError
             geometry = Geometry(**json.loads(metadata["geometry"]))
             architecture = json.loads(metadata["architecture"])
-            return ModelFolder(path, geometry, architecture, checksum(weights), size)
+            return ModelFolder(path, files, geometry, architecture, checksum(weights))
     except EOFError:
         raise ModelError(f"{path / WEIGHTS} is truncated: copy or export it again") from None
     except (ValueError, LookupError, TypeError, RecursionError):

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from thicksiam_rt import _core, checks, model_folder
 from thicksiam_rt.checks import Frame
 from thicksiam_rt.devices import Device, Devices, available_cores
+from thicksiam_rt.model_folder import ModelFolder
 from thicksiam_rt.result import Point, Result
 from thicksiam_rt.sessions import Engine, Floats
 from thicksiam_rt.settings import FAST, PAPER, Settings
@@ -49,23 +51,23 @@ class MultiTracker:
         checks.check_options(device, threads, fps)
         if not isinstance(settings, Settings | None):
             raise TypeError(f"settings must be a Settings, not {settings!r}")
-        self._model = model_folder.read(model)
-        geometry = self._model.geometry
-        self._settings = settings or (FAST if geometry.outputs > 1 else PAPER)
-        name = model if model in model_folder.shipped() else str(self._model.path)
-        self._options = {
-            "model": name,
-            "device": device,
-            "threads": threads,
-            "fps": fps,
-            "rgb": rgb,
-        }
-        self._loop = _core.Loop(
-            geometry.native, self._settings.native(fps or _USUAL_FPS), bool(rgb)
-        )
-        windows = tuple(self._loop.windows())
+        self._load(model_folder.read(model), settings, device, threads, fps, bool(rgb))
+
+    def _load(
+        self,
+        model: ModelFolder,
+        settings: Settings | None,
+        device: str,
+        threads: int | None,
+        fps: float | None,
+        rgb: bool,
+    ) -> None:
+        self._model = model
+        self._settings = settings = settings or (FAST if model.geometry.outputs > 1 else PAPER)
+        self._options = {"device": device, "threads": threads, "fps": fps, "rgb": rgb}
+        self._loop = _core.Loop(model.geometry.native, settings.native(fps or _USUAL_FPS), rgb)
         cores = int(threads or available_cores())
-        self._devices = Devices(self._model, device, cores, windows, self._settings.scales)
+        self._devices = Devices(model, device, cores, tuple(self._loop.windows()), settings.scales)
         self._start_empty()
 
     def _start_empty(self) -> None:
@@ -199,7 +201,8 @@ class MultiTracker:
                 "format": STATE_FORMAT_VERSION,
                 "options": self._options,
                 "settings": asdict(self._settings),
-                "checksum": self._model.checksum,
+                "model_name": self._model.path.name,
+                "model": self._model.files,
                 "targets": self._targets.save(),
                 "next_id": self._next_id,
                 "landmarks": self._landmarks,
@@ -212,9 +215,9 @@ class MultiTracker:
                 f"this tracker was saved in format {saved['format']}, newer than this release's "
                 f"{STATE_FORMAT_VERSION}: upgrade thicksiam-rt"
             )
-        MultiTracker.__init__(self, **saved["options"], settings=Settings(**saved["settings"]))
-        if self._model.checksum != saved["checksum"]:
-            raise ValueError(f"model {self._model.path} has changed since this tracker was saved")
+        contents = (saved["model"][name] for name in model_folder.FILES)
+        model = model_folder.from_contents(Path(saved["model_name"]), *contents)
+        self._load(model, Settings(**saved["settings"]), **saved["options"])
         self._targets = Targets.restore(saved["targets"])
         self._next_id, self._camera_shift = saved["next_id"], saved["camera_shift"]
         self._landmarks = None if saved["landmarks"] is None else np.array(saved["landmarks"])

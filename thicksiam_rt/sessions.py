@@ -32,11 +32,16 @@ def open_session(
     if window:
         # Known sizes let onnxruntime fuse each block's addition into its convolution.
         options.add_free_dimension_override_by_name("window", window)
-    path = model.path / graph
+    weights, path = model.files[model_folder.WEIGHTS], model.path / graph
+    options.add_external_initializers_from_files_in_memory(
+        [model_folder.WEIGHTS], [weights], [len(weights)]
+    )
     try:
-        session = onnxruntime.InferenceSession(path, options, [provider], enable_fallback=0)
+        session = onnxruntime.InferenceSession(
+            model.files[graph], options, [provider], enable_fallback=0
+        )
     except Exception as error:  # onnxruntime's errors share no base class
-        if "InvalidProtobuf" in type(error).__name__ or path.stat().st_size == 0:
+        if "InvalidProtobuf" in type(error).__name__ or not model.files[graph]:
             raise ModelError(f"{path} is truncated, or is not an ONNX graph") from None
         raise ModelError(f"{path} does not load: {str(error).splitlines()[0]}") from error
     expected = session.get_modelmeta().custom_metadata_map.get("weights_checksum")

@@ -38,7 +38,8 @@ class Settings:
             raise ValueError(f"filter must be one of {choices}, not {self.filter!r}")
 
     def native(self, fps: float) -> _core.Settings:
-        fields = asdict(self) | {"filter": _core.Filter[self.filter], "fps": fps}
+        fields = asdict(self)
+        fields.update(filter=_core.Filter[self.filter], fps=fps)
         del fields["refresh_rate"], fields["first_template_share"]
         return _core.Settings(**fields)
 

@@ -32,15 +32,15 @@ class Timing:
 
 
 def moving_targets(count: int, length: float = 6) -> tuple[list[Frame], list[Box]]:
-    """One lap of bright targets that circle over still ground, and their boxes on its first frame."""
+    """One lap of bright targets that circle over still ground, and their first boxes."""
     rng = np.random.default_rng(0)
     cell = math.ceil(4 * length + 8)
     cells = min(math.ceil(math.sqrt(count)), max(_WIDEST_GRID // cell, 1))
     margin = 96
     side = cells * cell + 2 * margin
     noise = rng.standard_normal((side + 4, side + 4), np.float32)
-    rows = sum(noise[i : i + side] for i in range(4))
-    ground = 80 + 2 * sum(rows[:, i : i + side] for i in range(4))
+    rows = np.add.reduce([noise[i : i + side] for i in range(4)])
+    ground = 80 + 2 * np.add.reduce([rows[:, i : i + side] for i in range(4)])
     axis = np.arange(cell, dtype=np.float32) + 0.5 - cell / 2
     frames = []
     for angle in np.linspace(0, 2 * np.pi, _LAP_FRAMES, endpoint=False).tolist():

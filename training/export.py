@@ -53,11 +53,11 @@ def load_exported(model: Path | str) -> SiameseNetwork:
     """The network inside a model, with batch norms that pass values through but for a bias."""
     folder = model_folder.read(model)
     network = SiameseNetwork(Architecture.from_dict(folder.architecture)).eval()
-    weights = safetensors.torch.load_file(folder.path / model_folder.WEIGHTS)
+    weights = safetensors.torch.load(folder.files[model_folder.WEIGHTS])
     state = network.state_dict()
     for conv_name, norm_name in _normalised_convolutions(network):
         weights[f"{norm_name}.bias"] = weights.pop(f"{conv_name}.bias")
-        state[f"{norm_name}.running_var"] -= network.get_submodule(norm_name).eps  # type: ignore[operator]
+        state[f"{norm_name}.running_var"] -= network.get_submodule(norm_name).eps
     network.load_state_dict(state | weights)
     return network
 
@@ -70,7 +70,7 @@ def unfold_batch_norm(network: SiameseNetwork, run_one_batch: Callable[[], objec
         assert norm.running_mean is not None and norm.running_var is not None
         variance, mean = torch.var_mean(inputs[0].float(), dim=(0, 2, 3))
         gain = norm.weight / (norm.running_var + norm.eps).sqrt()
-        norm.bias += gain * (mean - norm.running_mean)
+        norm.bias.add_(gain * (mean - norm.running_mean))
         norm.weight.copy_(gain * (variance + norm.eps).sqrt())
         norm.running_mean.copy_(mean)
         norm.running_var.copy_(variance)

@@ -16,10 +16,10 @@ def moving_loss(network: SiameseNetwork, batch: dict[str, Tensor]) -> Tensor:
     first, recent = network.encode(torch.cat([batch["first"], batch["recent"]])).chunk(2)
     encoded = torch.lerp(recent, first, FAST.first_template_share)
     response = network.respond(encoded, batch["search"]).float()
-    score, offset, log_size, tilt, centre_error, size_error = response.split([1, 2, 2, 1, 1, 1], 1)
-    true_offset, true_size, true_tilt, presence = batch["truth"][..., None, None].split(
-        [2, 2, 1, 1], 1
-    )
+    planes = torch.split(response, [1, 2, 2, 1, 1, 1], 1)
+    score, offset, log_size, tilt, centre_error, size_error = planes
+    truth = batch["truth"][..., None, None]
+    true_offset, true_size, true_tilt, presence = torch.split(truth, [2, 2, 1, 1], 1)
 
     cells, stride = response.shape[-1], network.architecture.geometry.stride
     axis = (torch.arange(cells, device=response.device) - (cells - 1) / 2) * stride
@@ -34,7 +34,7 @@ def moving_loss(network: SiameseNetwork, batch: dict[str, Tensor]) -> Tensor:
         + _SIZE_WEIGHT * _laplace(log_size - true_size, size_error)
         + _TILT_WEIGHT * (tilt - true_tilt).abs()
     )
-    return (choice + (label * shape).sum((1, 2, 3))).mean()
+    return torch.mean(choice + (label * shape).sum((1, 2, 3)))
 
 
 def _laplace(errors: Tensor, log_scale: Tensor) -> Tensor:

@@ -22,15 +22,15 @@ from thicksiam_rt.training.stills import Still
 
 # Each kind of target: its share of the pairs, and its least and greatest length in frame pixels.
 _TARGETS = (
-    ("car", 0.36, 3, 11),
-    ("lorry", 0.12, 7, 30),
+    ("car", 0.32, 3, 11),
+    ("lorry", 0.14, 7, 30),
     ("real", 0.08, 4, 16),
     ("car", 0.04, 11, 100),
     ("real", 0.09, 14, 120),
     ("blob", 0.09, 10, 150),
     ("ship", 0.07, 10, 200),
     ("plane", 0.08, 14, 200),
-    ("train", 0.07, 40, 250),
+    ("train", 0.09, 40, 250),
 )
 _SHARES = np.cumsum([share for _, share, _, _ in _TARGETS])
 _CANVAS_SIDE = 52
@@ -134,7 +134,7 @@ class MovingPairs:
         """Ground at the scale that the tracker would take from a box that is a little off."""
         size = measure(target.stamp.cutout, target.stamp.stretch, target.heading)[1]
         believed = np.hypot(size, _BLUR_MARGIN) * np.exp(
-            rng.normal(0, misfit, 2) + rng.normal(0, misfit)
+            rng.laplace(0, misfit, 2) + rng.normal(0, misfit)
         )
         return Scene(rng, self._stock.ground(rng), side, np.array(self._geometry.step(*believed)))
 
@@ -188,7 +188,7 @@ class MovingPairs:
         at_start: bool,
     ) -> tuple[Array, Array, float]:
         side = self._geometry.template_size
-        turn = rng.normal(0, 0.12)
+        turn = rng.laplace(0, 0.16)
         travel = (
             target.travel * between(rng, 0.6, 1.6)
             + rng.normal(0, 0.1, 2) * abs(target.travel).sum()
@@ -222,7 +222,7 @@ class MovingPairs:
         past = self._past(rng, conditions, scene, movers, centre, side)
         recent = _core.normalise(planes, side, contrast, past)
 
-        turn = rng.normal(0, 0.25) if rng.random() < 0.55 else rng.normal(0, 1.3)
+        turn = rng.normal(0, 0.25) if rng.random() < 0.5 else rng.normal(0, 1.3)
         original = replace(target, heading=target.heading + turn, opacity=between(rng, 0.55, 1.8))
         scene = self._elsewhere(rng, conditions, original)
         if rng.random() < 0.2:  # people draw the first box on a half-hidden target too
@@ -262,8 +262,8 @@ class MovingPairs:
         x, y = rng.normal(0, 0.12 if rng.random() < 0.8 else 0.7, 2) + (size - 1) / 2
         past = cv2.getRectSubPix(grey, (size, size), (x, y))
         if rng.random() < 0.06:  # past the edge of what the tracker kept
-            np.rot90(past, rng.integers(4))[: rng.integers(size)] = np.nan
-        return past
+            np.rot90(past, int(rng.integers(4)))[: rng.integers(size)] = np.nan
+        return np.asarray(past)
 
 
 def _travel(rng: Rng, heading: float, scene: Scene) -> Array:

@@ -159,7 +159,7 @@ class CorrelationHead(nn.Module):
         # with every search position, then add those maps up, each shifted by its own position.
         matches = (template / channels).flatten(2).transpose(1, 2) @ search.flatten(2)
         shifts = torch.eye(taps, dtype=search.dtype, device=search.device) / side
-        maps = matches.unflatten(2, search.shape[2:])
+        maps = torch.unflatten(matches, 2, search.shape[2:])
         return functional.conv2d(maps, shifts.view(1, taps, side, side)) + self.bias
 
 

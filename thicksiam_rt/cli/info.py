@@ -22,6 +22,6 @@ def info() -> None:
     for name in model_folder.shipped():
         model = model_folder.read(name)
         print(
-            f"model {name}: {model.weight_bytes / 1e6:.2f} MB, "
+            f"model {name}: {sum(map(len, model.files.values())) / 1e6:.2f} MB, "
             f"one target runs on device {Tracker(name).device}, at {model.path}"
         )
