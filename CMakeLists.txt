@@ -9,8 +9,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 # NOMINSIZE: nanobind would otherwise optimise for size, and leave the pixel loops scalar.
 nanobind_add_module(_core STABLE_ABI NOMINSIZE
-  cpp_ext/bindings.cpp cpp_ext/camera.cpp cpp_ext/crop.cpp cpp_ext/fusion.cpp
-  cpp_ext/loop.cpp cpp_ext/motion.cpp cpp_ext/peak.cpp cpp_ext/shape.cpp)
+  cpp_ext/bindings.cpp cpp_ext/camera.cpp cpp_ext/coasting.cpp cpp_ext/crop.cpp
+  cpp_ext/fusion.cpp cpp_ext/loop.cpp cpp_ext/motion.cpp cpp_ext/peak.cpp cpp_ext/shape.cpp)
 target_compile_features(_core PRIVATE cxx_std_20)
 
 if(NOT MSVC)

@@ -3,7 +3,15 @@
 #include <array>
 #include <cstdlib>
 #include <optional>
+#include <span>
 #include <vector>
+
+// GCC unrolls short loops before it can vectorise them.
+#if defined(__GNUC__) && !defined(__clang__)
+#define THICKSIAM_KEEP_LOOP _Pragma("GCC unroll 1")
+#else
+#define THICKSIAM_KEEP_LOOP
+#endif
 
 namespace thicksiam {
 namespace {
@@ -12,6 +20,7 @@ constexpr int kSide = kLandmarkSide, kInner = kSide - 2, kGridColumns = 4;
 constexpr int kReach = 12;  // the largest shift that is found, in pixels a frame
 constexpr int kFewestVotes = 3, kEnoughVotes = 7, kMostFailures = 5;
 constexpr double kLargestResidual = 0.2;  // as a share of a patch's variance
+constexpr double kAgreement = 0.15;        // in pixels; four such votes are enough
 constexpr double kLostDoubt = 4;
 
 // Green alone: it is the sharpest plane, and the same one in BGR and RGB.
@@ -21,7 +30,8 @@ bool read_green(const Frame& frame, int64_t left, int64_t top, int side, float* 
         for (int y = 0; y < side; ++y) {
             auto* row = pixels + (top + y) * frame.row_stride + left * frame.column_stride +
                         frame.plane_offsets[1];
-            for (int x = 0; x < side; ++x) out[y * side + x] = float(row[x * frame.column_stride]);
+            const int64_t stride = frame.column_stride;
+            for (int x = 0; x < side; ++x) out[y * side + x] = float(row[x * stride]);
         }
     });
     return true;
@@ -31,11 +41,13 @@ bool read_green(const Frame& frame, int64_t left, int64_t top, int side, float* 
 template <class Term>
 float inner_mean(Term term) {
     float sums[kInner] = {};
-    for (int y = 1; y <= kInner; ++y)
+    for (int y = 1; y <= kInner; ++y) {
+        THICKSIAM_KEEP_LOOP
         for (int x = 0; x < kInner; ++x) sums[x] += term(y * kSide + x + 1);
-    for (int half = kInner / 2; half > 0; half /= 2)
-        for (int x = 0; x < half; ++x) sums[x] += sums[x + half];
-    return sums[0] / (kInner * kInner);
+    }
+    float quarters[4];
+    for (int x = 0; x < 4; ++x) quarters[x] = (sums[x] + sums[x + 4]) + (sums[x + 8] + sums[x + 12]);
+    return ((quarters[0] + quarters[1]) + (quarters[2] + quarters[3])) / (kInner * kInner);
 }
 
 // Reads a patch and scales it to zero mean and unit variance; false if it is flat or lacks data.
@@ -109,7 +121,7 @@ Pair search(const Frame& frame, const Landmark& before) {
             int cost = 0;
             for (int y = 1; y <= kInner && cost < least; ++y) {
                 const uint8_t *a = patch + y * kSide + 1, *b = around + (y + dy) * kArea + dx + 1;
-#pragma GCC unroll 1  // left as a loop, it compiles to one instruction
+                THICKSIAM_KEEP_LOOP
                 for (int x = 0; x < kInner; ++x) cost += std::abs(a[x] - b[x]);
             }
             if (cost < least) least = cost, best = {double(dx - kReach), double(dy - kReach)};
@@ -131,20 +143,28 @@ double median(const Pair* votes, int count, Value value) {
 void pick_landmarks(const Frame& frame, Landmark* landmarks) {
     constexpr int kGridRows = kLandmarks / kGridColumns;
     const Pair room = frame.size() - Pair{kSide + 2 * kReach, kSide + 2 * kReach};
+    std::fill_n(landmarks, kLandmarks, Landmark{});
+    if (room.x < 0 || room.y < 0) return;
     for (int i = 0; i < kLandmarks; ++i) {
         // A slanted grid, so that no straight road or shore runs through a whole row.
         const int column = i % kGridColumns, row = i / kGridColumns;
         const Pair share{(column * kGridRows + row + 1.0) / (kLandmarks + 1),
                          (row * kGridColumns + (column * 3 + 1) % kGridColumns + 1.0) /
                              (kLandmarks + 1)};
-        Landmark& landmark = landmarks[i] = {};
         const int64_t left = kReach + int64_t(room.x * share.x);
         const int64_t top = kReach + int64_t(room.y * share.y);
-        landmark.left = float(left), landmark.top = float(top);
-        if (room.x < 0 || room.y < 0 || !read_patch(frame, left, top, landmark)) continue;
+        landmarks[i].left = float(left), landmarks[i].top = float(top);
+        frame.visit([&](auto* pixels) {
+            for (int64_t y = top; y < top + kSide; ++y)
+                for (int64_t x : {left, left + kSide - 1})
+                    prefetch(pixels + y * frame.row_stride + x * frame.column_stride);
+        });
+    }
+    for (Landmark& landmark : std::span(landmarks, kLandmarks)) {
+        if (!read_patch(frame, int64_t(landmark.left), int64_t(landmark.top), landmark)) continue;
         const Gradients g(landmark.pixels);
         const double energy = g.xx + g.yy;
-        const double weakest = (energy - std::hypot(g.xx - g.yy, 2 * g.xy)) / 2;
+        const double weakest = (energy - Pair{g.xx - g.yy, 2 * g.xy}.length()) / 2;
         // An edge pins one axis only, and white noise has an energy of one.
         if (weakest > 0.05 * energy && energy < 0.8)
             landmark.strength = float(std::sqrt(weakest)) * landmark.contrast;
@@ -165,6 +185,8 @@ CameraMotion follow_landmarks(const Frame& frame, const Landmark* landmarks) {
         if (!vote) vote = refine(frame, landmark, search(frame, landmark));
         if (vote) {
             votes[count++] = *vote;
+            const auto agrees = [&](Pair other) { return (other - *vote).length() < kAgreement; };
+            if (count == kFewestVotes + 1 && std::all_of(votes, votes + count, agrees)) break;
             guess = {std::round(vote->x), std::round(vote->y)};
         } else {
             ++failures;

@@ -20,6 +20,7 @@ struct Taps {
         step = bounded(step, 1e-6, 1e6);
         const double first = bounded(centre, -1e9, 1e9) - step * (size - 1) / 2;
         const double width = std::max(step, 1.0);
+        const double per_width = 1 / width, gap = width / kMaxTaps;
         const bool sampled = width > kMaxTaps - 1;
         const bool aligned = step == 1 && first - 0.5 == std::floor(first);
         count = aligned ? 1 : sampled ? kMaxTaps : int(std::ceil(width)) + 1;
@@ -28,11 +29,11 @@ struct Taps {
         for (int pixel = 0, tap = 0; pixel < size; ++pixel) {
             const double middle = first + step * pixel, low = middle - width / 2;
             const bool inside = middle >= 0 && middle <= double(extent);
+            const double lowest = std::floor(low);
             for (int k = 0; k < count; ++k, ++tap) {
-                const double source =
-                    sampled ? std::floor(low + (k + 0.5) * width / count) : std::floor(low) + k;
+                const double source = sampled ? std::floor(low + (k + 0.5) * gap) : lowest + k;
                 const double overlap = std::min(source + 1, low + width) - std::max(source, low);
-                const double share = sampled ? 1.0 / count : std::max(overlap, 0.0) / width;
+                const double share = sampled ? 1.0 / kMaxTaps : std::max(overlap, 0.0) * per_width;
                 offset[tap] = int64_t(bounded(source, 0.0, double(extent - 1))) * stride;
                 weight[tap] = inside ? float(share) : kNoData;
                 // An unused tap must not bring in a neighbour's NaN.
@@ -46,6 +47,7 @@ template <int Count, int Planes, class T>
 void resample_row(const T* row, const int64_t* plane_offsets, const Taps& taps, int size,
                   float* out) {
     const int64_t blue = plane_offsets[0], green = plane_offsets[1], red = plane_offsets[2];
+    const bool grey = blue == red;
     const int64_t* offset = taps.offset.data();
     const float* weight = taps.weight.data();
     for (int x = 0; x < size; ++x, offset += Count, weight += Count) {
@@ -53,7 +55,7 @@ void resample_row(const T* row, const int64_t* plane_offsets, const Taps& taps, 
         for (int k = 0; k < Count; ++k) {
             const T* pixel = row + offset[k];
             if constexpr (Planes == 1) {
-                b += weight[k] * float(pixel[blue] + pixel[green] + pixel[red]);
+                b += weight[k] * (grey ? float(*pixel) : float(pixel[blue] + pixel[green] + pixel[red]) * (1.f / 3));
             } else {
                 b += weight[k] * float(pixel[blue]);
                 g += weight[k] * float(pixel[green]);
@@ -61,7 +63,7 @@ void resample_row(const T* row, const int64_t* plane_offsets, const Taps& taps, 
             }
         }
         if constexpr (Planes == 1) {
-            out[x] = b * (1.f / 3);
+            out[x] = b;
         } else {
             out[x] = b, out[size + x] = g, out[2 * size + x] = r;
         }
@@ -73,6 +75,9 @@ void resample(const T* pixels, const Frame& frame, Placement at, int size, float
     thread_local Taps columns, rows;
     columns.lay(at.centre.x, at.step.x, size, frame.width, frame.column_stride);
     rows.lay(at.centre.y, at.step.y, size, frame.height, frame.row_stride);
+    for (int64_t row : rows.offset)
+        for (int64_t column : {columns.offset.front(), columns.offset[columns.offset.size() / 2], columns.offset.back()})
+            prefetch(pixels + row + column);
     using Resample = decltype(&resample_row<1, Planes, T>);
     constexpr Resample by_count[] = {resample_row<1, Planes, T>, resample_row<2, Planes, T>,
                                      resample_row<3, Planes, T>, resample_row<4, Planes, T>};

@@ -30,6 +30,13 @@ struct Pair {
     double length() const { return std::sqrt(dot(*this)); }
 };
 
+// A frame is rarely in the cache. Asking for all the rows of a patch first overlaps their misses.
+inline void prefetch([[maybe_unused]] const void* address) {
+#ifdef __GNUC__
+    __builtin_prefetch(address);
+#endif
+}
+
 enum class Pixel { kUint8, kUint16, kInt16, kFloat32, kFloat64 };
 
 struct Frame {

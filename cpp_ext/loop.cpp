@@ -1,5 +1,7 @@
 #include "loop.h"
 
+#include <span>
+
 #include "fusion.h"
 #include "motion.h"
 #include "shape.h"
@@ -8,11 +10,11 @@ namespace thicksiam {
 namespace {
 
 // How many cells a window reaches from its middle. Few sizes, since each is a batch of its own.
-constexpr int kReaches[] = {2, 4, 7, 15};
+constexpr int kReaches[] = {1, 2, 4, 7, 15};
 constexpr double kSpreadsSearched = 2.8;
 constexpr double kLostSpread = 25;  // in crop pixels; beyond it any look-alike would do
-constexpr double kClearEnough = 0.6;
-constexpr double kContrastRate = 0.1;
+constexpr double kClearEnough = 0.3;
+constexpr double kContrastRate = 0.15;
 constexpr double kSnapshotTravel = 4;  // in crop pixels
 constexpr double kSnapshotFrames = 8;
 constexpr double kLargestDoubt = 2;  // in crop pixels; a snapshot misplaced by more shows no motion
@@ -106,8 +108,9 @@ int Loop::predict(Target& target, CameraMotion camera) const {
         target.report.state = kLost, target.report.score = 0, target.report.velocity = {};
         return 0;
     }
+    if (is_steady(target)) return geometry.window(kReaches[0]);
     int reach = 0;
-    for (int cells : kReaches)
+    for (int cells : std::span(kReaches).subspan(1))
         if ((reach = cells) * geometry.stride >= kSpreadsSearched * spread) break;
     return geometry.window(reach);
 }

@@ -16,6 +16,9 @@ void predict_motion(Target& target, const Settings& settings, Pair step, CameraM
 // In the crop pixels of the target's window.
 Prior expect(const Target& target);
 
+// Whether the target has been so close to each prediction that the smallest window will do.
+bool is_steady(const Target& target);
+
 // Corrects the filter by the sighting, or coasts; returns whether the target is seen.
 bool correct_motion(Target& target, const Sighting& sighting);
 

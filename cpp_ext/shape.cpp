@@ -6,10 +6,10 @@ namespace thicksiam {
 namespace {
 
 constexpr double kSettlingWeight = 4;  // clear sightings that define the network's first size
-constexpr double kSizeChange = 0.004;  // expected in a frame, as a share
-constexpr double kSizeChangeByTravel = 0.01;
-constexpr double kAreaTrust = 0.7;
-constexpr double kAspectTrust = 0.9;
+constexpr double kSizeChange = 0.006;  // expected in a frame, as a share
+constexpr double kSizeChangeByTravel = 0.02;
+constexpr double kAreaTrust = 0.8;
+constexpr double kAspectTrust = 1;
 constexpr double kLargestGrowth = 2.5;  // as a logarithm
 
 }  // namespace

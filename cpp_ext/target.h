@@ -39,7 +39,7 @@ struct Probation {
     double frame;  // when it was picked up; zero outside probation
     double hidden;
     Pair coasted, rate;  // over the ground
-    Pair found;
+    Pair found, course;  // where it was picked up, and how it should move on
 };
 
 constexpr int kSnapshotSide = 56;

@@ -1,5 +1,7 @@
 """The tracking loop, for any number of targets."""
 
+from __future__ import annotations
+
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -77,7 +79,7 @@ class MultiTracker:
         self._landmarks: Floats | None = None
         self._camera_shift = 0.0, 0.0
 
-    def emptied(self) -> "MultiTracker":
+    def emptied(self) -> MultiTracker:
         """A new tracker with the same options and no targets. Nothing is loaded again."""
         empty = object.__new__(type(self))
         vars(empty).update(vars(self))
@@ -133,10 +135,9 @@ class MultiTracker:
         """Find every target in the next frame."""
         checks.check_frame(frame)
         with self._lock:
-            camera = [0.0, 0.0, 0.0]
+            landmarks, camera = _core.pick_landmarks(frame), [0.0, 0.0, 0.0]
             if self._landmarks is not None:
                 camera = _core.follow_landmarks(frame, self._landmarks)
-            landmarks = _core.pick_landmarks(frame)
             if self._targets.ids:
                 self._advance(frame, camera)
             self._landmarks, self._camera_shift = landmarks, (camera[0], camera[1])
@@ -179,6 +180,8 @@ class MultiTracker:
             engine = self._devices.engine(len(group))
             count = engine.batch_pixels // (crops * size * size) or 1
             batches += [(engine, group[i : i + count], size) for i in range(0, len(group), count)]
+        if len(batches) == 1:
+            return step(*batches[0])
         workers = min(self._devices.workers, len(batches) // _BATCHES_WORTH_A_THREAD)
         pending = iter(batches)
 

@@ -27,7 +27,7 @@ class Settings:
     """Alpha: the weight of the newest size against the mean of the earlier ones."""
     refresh_frames: int = 0
     """Frames between updates of the running template; 0 keeps the first template alone."""
-    refresh_rate: float = 0.25
+    refresh_rate: float = 0.5
     first_template_share: float = 0.5
     patience: float = 10.0
     """Seconds for which a hidden target is searched, at most."""
@@ -45,4 +45,4 @@ class Settings:
 
 
 PAPER = Settings()
-FAST = Settings(scales=1, filter="adaptive", refresh_frames=4)
+FAST = Settings(scales=1, filter="adaptive", refresh_frames=6)
