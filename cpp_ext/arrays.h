@@ -72,7 +72,8 @@ Floats filled(std::initializer_list<size_t> shape, Fill fill) {
         nb::gil_scoped_release released;
         fill(values.get());
     }
-    nb::capsule owner(values.get(), [](void* data) noexcept { delete[] static_cast<float*>(data); });
+    nb::capsule owner(values.get(),
+                      [](void* data) noexcept { delete[] static_cast<float*>(data); });
     return Floats(values.release(), shape, owner);
 }
 

@@ -62,7 +62,8 @@ void bind_crops(nb::module_& module) {
             const size_t cells = scores.shape(0), side = cells * factor;
             require(cells > 0 && scores.shape(1) == cells && factor > 0 && side <= 4096,
                     "scores must be square, and at most 4096 wide when upsampled");
-            return filled({side, side}, [&](float* out) { upsample(scores.data(), int(cells), factor, out); });
+            return filled({side, side},
+                          [&](float* out) { upsample(scores.data(), int(cells), factor, out); });
         },
         "scores"_a, "factor"_a);
 }
@@ -80,8 +81,8 @@ void bind_camera(nb::module_& module) {
     module.def(
         "follow_landmarks",
         [](const Pixels& frame, const Landmarks& landmarks) {
-            const CameraMotion motion =
-                follow_landmarks(view(frame, false), reinterpret_cast<const Landmark*>(landmarks.data()));
+            const CameraMotion motion = follow_landmarks(
+                view(frame, false), reinterpret_cast<const Landmark*>(landmarks.data()));
             return Motion{motion.shift.x, motion.shift.y, motion.doubt};
         },
         "frame"_a.noconvert(), "landmarks"_a.noconvert(), Unlocked());
@@ -90,7 +91,8 @@ void bind_camera(nb::module_& module) {
 void bind_choices(nb::module_& module) {
     nb::class_<Geometry>(module, "Geometry")
         .def(nb::init<int, int, int, double, bool, double, int, int>(), "template_size"_a,
-             "search_size"_a, "stride"_a, "context"_a, "square"_a, "min_side"_a, "planes"_a, "outputs"_a)
+             "search_size"_a, "stride"_a, "context"_a, "square"_a, "min_side"_a, "planes"_a,
+             "outputs"_a)
         .def("step", [](const Geometry& geometry, double width, double height) {
             const Pair step = geometry.step({width, height});
             return std::pair{step.x, step.y};
@@ -101,7 +103,8 @@ void bind_choices(nb::module_& module) {
         .value("rkf", Filter::kRemoulded)
         .value("adaptive", Filter::kAdaptive);
     nb::class_<Settings>(module, "Settings")
-        .def(nb::init<int, double, double, double, int, double, Filter, int, double, int, double, double>(),
+        .def(nb::init<int, double, double, double, int, double, Filter, int, double, int, double,
+                      double>(),
              "scales"_a, "scale_step"_a, "scale_penalty"_a, "scale_rate"_a, "upsampling"_a,
              "window_weight"_a, "filter"_a, "convergence_frames"_a, "size_weight"_a,
              "refresh_frames"_a, "patience"_a, "fps"_a);
@@ -131,12 +134,15 @@ struct BoundLoop : Loop {
 
 void bind_loop(nb::module_& module) {
     nb::class_<BoundLoop>(module, "Loop")
-        .def(nb::init<const Geometry&, const Settings&, bool>(), "geometry"_a, "settings"_a, "rgb"_a)
+        .def(nb::init<const Geometry&, const Settings&, bool>(), "geometry"_a, "settings"_a,
+             "rgb"_a)
         .def("windows", [](const BoundLoop& loop) { return loop.windows(); })
         .def(
             "start",
-            [](const BoundLoop& loop, const Pixels& frame, const Targets& targets, std::array<double, 4> box) {
-                loop.start(target_at(targets, 0), view(frame, loop.rgb), {box[0], box[1]}, {box[2], box[3]});
+            [](const BoundLoop& loop, const Pixels& frame, const Targets& targets,
+               std::array<double, 4> box) {
+                loop.start(target_at(targets, 0), view(frame, loop.rgb), {box[0], box[1]},
+                           {box[2], box[3]});
             },
             "frame"_a.noconvert(), "targets"_a.noconvert(), "box"_a, Unlocked())
         .def(
@@ -144,7 +150,8 @@ void bind_loop(nb::module_& module) {
             [](const BoundLoop& loop, const Targets& targets, Motion camera) {
                 std::map<int, Rows> by_window;
                 for (size_t row = 0; row < targets.shape(0); ++row)
-                    if (int window = loop.predict(target_at(targets, row), {{camera[0], camera[1]}, camera[2]}))
+                    if (int window = loop.predict(target_at(targets, row),
+                                                  {{camera[0], camera[1]}, camera[2]}))
                         by_window[window].push_back(row);
                 return by_window;
             },
@@ -158,24 +165,29 @@ void bind_loop(nb::module_& module) {
                 const size_t planes = loop.geometry.planes;
                 return filled({rows.size() * scales, planes, size, size}, [&](float* out) {
                     for (size_t row : rows) {
-                        loop.crop_search(target_at(targets, row), source, ground_at(grounds, row), window, out);
+                        loop.crop_search(target_at(targets, row), source, ground_at(grounds, row),
+                                         window, out);
                         out += scales * planes * size * size;
                     }
                 });
             },
-            "frame"_a.noconvert(), "targets"_a.noconvert(), "grounds"_a.noconvert(), "rows"_a, "window"_a)
+            "frame"_a.noconvert(), "targets"_a.noconvert(), "grounds"_a.noconvert(), "rows"_a,
+            "window"_a)
         .def(
             "correct",
             [](const BoundLoop& loop, const Pixels& frame, const Targets& targets, const Rows& rows,
                int window, const Array<const float, nb::ndim<4>>& responses) {
                 const size_t cells = loop.geometry.cells(int(loop.checked(window)));
                 const size_t each = cells * cells * loop.geometry.outputs * loop.settings.scales;
-                require(responses.size() == rows.size() * each, "the model's response does not fit its geometry");
+                require(responses.size() == rows.size() * each,
+                        "the model's response does not fit its geometry");
                 const Pair frame_size = view(frame, loop.rgb).size();
                 for (size_t i = 0; i < rows.size(); ++i)
-                    loop.correct(target_at(targets, rows[i]), frame_size, responses.data() + i * each, window);
+                    loop.correct(target_at(targets, rows[i]), frame_size,
+                                 responses.data() + i * each, window);
             },
-            "frame"_a.noconvert(), "targets"_a.noconvert(), "rows"_a, "window"_a, "responses"_a, Unlocked())
+            "frame"_a.noconvert(), "targets"_a.noconvert(), "rows"_a, "window"_a, "responses"_a,
+            Unlocked())
         .def(
             "templates_due",
             [](const BoundLoop& loop, const Targets& targets) {
@@ -193,7 +205,8 @@ void bind_loop(nb::module_& module) {
                 const size_t size = loop.geometry.template_size, planes = loop.geometry.planes;
                 return filled({rows.size(), planes, size, size}, [&](float* out) {
                     for (size_t row : rows) {
-                        loop.crop_template(target_at(targets, row), source, ground_at(grounds, row), out);
+                        loop.crop_template(target_at(targets, row), source, ground_at(grounds, row),
+                                           out);
                         out += planes * size * size;
                     }
                 });
@@ -201,7 +214,8 @@ void bind_loop(nb::module_& module) {
             "frame"_a.noconvert(), "targets"_a.noconvert(), "grounds"_a.noconvert(), "rows"_a)
         .def(
             "remember",
-            [](const BoundLoop& loop, const Pixels& frame, const Targets& targets, const Grounds& grounds) {
+            [](const BoundLoop& loop, const Pixels& frame, const Targets& targets,
+               const Grounds& grounds) {
                 const Frame source = view(frame, loop.rgb);
                 for (size_t row = 0; row < targets.shape(0); ++row)
                     loop.remember(target_at(targets, row), source, ground_at(grounds, row));

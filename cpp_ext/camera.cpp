@@ -20,7 +20,7 @@ constexpr int kSide = kLandmarkSide, kInner = kSide - 2, kGridColumns = 4;
 constexpr int kReach = 12;  // the largest shift that is found, in pixels a frame
 constexpr int kFewestVotes = 3, kEnoughVotes = 7, kMostFailures = 5;
 constexpr double kLargestResidual = 0.2;  // as a share of a patch's variance
-constexpr double kAgreement = 0.15;        // in pixels; four such votes are enough
+constexpr double kAgreement = 0.15;       // in pixels; four such votes are enough
 constexpr double kLostDoubt = 4;
 
 // Green alone: it is the sharpest plane, and the same one in BGR and RGB.
@@ -46,7 +46,8 @@ float inner_mean(Term term) {
         for (int x = 0; x < kInner; ++x) sums[x] += term(y * kSide + x + 1);
     }
     float quarters[4];
-    for (int x = 0; x < 4; ++x) quarters[x] = (sums[x] + sums[x + 4]) + (sums[x + 8] + sums[x + 12]);
+    for (int x = 0; x < 4; ++x)
+        quarters[x] = (sums[x] + sums[x + 4]) + (sums[x + 8] + sums[x + 12]);
     return ((quarters[0] + quarters[1]) + (quarters[2] + quarters[3])) / (kInner * kInner);
 }
 
@@ -96,7 +97,8 @@ std::optional<Pair> refine(const Frame& frame, const Landmark& before, Pair gues
                     inner_mean([&](int i) { return g.y[i] * change[i]; })};
     const Pair move = Pair{g.yy * pull.x - g.xy * pull.y, g.xx * pull.y - g.xy * pull.x} *
                       (1 / (g.xx * g.yy - g.xy * g.xy));
-    const double residual = inner_mean([&](int i) { return change[i] * change[i]; }) - move.dot(pull);
+    const double residual =
+        inner_mean([&](int i) { return change[i] * change[i]; }) - move.dot(pull);
     if (std::abs(move.x) < 0.8 && std::abs(move.y) < 0.8 && residual < kLargestResidual)
         return guess + move;
     return {};
@@ -148,9 +150,9 @@ void pick_landmarks(const Frame& frame, Landmark* landmarks) {
     for (int i = 0; i < kLandmarks; ++i) {
         // A slanted grid, so that no straight road or shore runs through a whole row.
         const int column = i % kGridColumns, row = i / kGridColumns;
-        const Pair share{(column * kGridRows + row + 1.0) / (kLandmarks + 1),
-                         (row * kGridColumns + (column * 3 + 1) % kGridColumns + 1.0) /
-                             (kLandmarks + 1)};
+        const Pair share{
+            (column * kGridRows + row + 1.0) / (kLandmarks + 1),
+            (row * kGridColumns + (column * 3 + 1) % kGridColumns + 1.0) / (kLandmarks + 1)};
         const int64_t left = kReach + int64_t(room.x * share.x);
         const int64_t top = kReach + int64_t(room.y * share.y);
         landmarks[i].left = float(left), landmarks[i].top = float(top);

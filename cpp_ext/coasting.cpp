@@ -48,13 +48,16 @@ void resume_coasting(Target& target) {
     const Probation& probation = target.probation;
     const double frames = target.frame - probation.frame;
     const Pair now = probation.coasted + probation.rate * frames + target.camera;
-    const double spread = square(target.drift * (probation.hidden + frames)) + target.window.step.dot(target.window.step);
+    const double spread = square(target.drift * (probation.hidden + frames)) +
+                          target.window.step.dot(target.window.step);
     target.x = {now.x, probation.rate.x, spread, 0, square(target.drift)};
     target.y = {now.y, probation.rate.y, spread, 0, square(target.drift)};
     target.hidden = probation.hidden + frames;
-    const auto old = std::find_if(target.trail, target.trail + kFootprints,
-                                  [&](const Footprint& print) { return print.frame < probation.frame; });
-    std::fill(std::copy(old, target.trail + kFootprints, target.trail), target.trail + kFootprints, Footprint{});
+    const auto old =
+        std::find_if(target.trail, target.trail + kFootprints,
+                     [&](const Footprint& print) { return print.frame < probation.frame; });
+    std::fill(std::copy(old, target.trail + kFootprints, target.trail), target.trail + kFootprints,
+              Footprint{});
     target.probation = {}, target.lag = {}, target.report.score = 0;
 }
 
@@ -75,7 +78,8 @@ void leave_footprint(Target& target, Pair seen, double weight) {
     const double gap = ((newest.place - before.place) / target.window.step).length();
     const bool apart = gap >= kFootprintGap || newest.frame - before.frame >= kFootprintFrames;
     if (apart || before.weight == 0 || print.frame - newest.frame > kFootprintFrames) {
-        std::copy_backward(target.trail, target.trail + kFootprints - 1, target.trail + kFootprints);
+        std::copy_backward(target.trail, target.trail + kFootprints - 1,
+                           target.trail + kFootprints);
         newest = print;
         return;
     }

@@ -55,7 +55,9 @@ void resample_row(const T* row, const int64_t* plane_offsets, const Taps& taps, 
         for (int k = 0; k < Count; ++k) {
             const T* pixel = row + offset[k];
             if constexpr (Planes == 1) {
-                b += weight[k] * (grey ? float(*pixel) : float(pixel[blue] + pixel[green] + pixel[red]) * (1.f / 3));
+                b +=
+                    weight[k] * (grey ? float(*pixel)
+                                      : float(pixel[blue] + pixel[green] + pixel[red]) * (1.f / 3));
             } else {
                 b += weight[k] * float(pixel[blue]);
                 g += weight[k] * float(pixel[green]);
@@ -76,7 +78,8 @@ void resample(const T* pixels, const Frame& frame, Placement at, int size, float
     columns.lay(at.centre.x, at.step.x, size, frame.width, frame.column_stride);
     rows.lay(at.centre.y, at.step.y, size, frame.height, frame.row_stride);
     for (int64_t row : rows.offset)
-        for (int64_t column : {columns.offset.front(), columns.offset[columns.offset.size() / 2], columns.offset.back()})
+        for (int64_t column : {columns.offset.front(), columns.offset[columns.offset.size() / 2],
+                               columns.offset.back()})
             prefetch(pixels + row + column);
     using Resample = decltype(&resample_row<1, Planes, T>);
     constexpr Resample by_count[] = {resample_row<1, Planes, T>, resample_row<2, Planes, T>,
@@ -157,8 +160,8 @@ Tone measure_tone(const float* planes, int size, int side) {
     const float level = float(central_level(planes, 3, size, side));
     // Squares are taken in units of the mean distance, so that no range overflows a float.
     const auto distance = [=](float value) { return std::abs(value - level); };
-    const double unit = std::max({central_mean(planes, 3, size, side, distance),
-                                  1e-5 * std::abs(level), 1e-30});
+    const double unit =
+        std::max({central_mean(planes, 3, size, side, distance), 1e-5 * std::abs(level), 1e-30});
     const auto squared = [=, gain = float(1 / unit)](float value) {
         const float scaled = (value - level) * gain;
         return scaled * scaled;

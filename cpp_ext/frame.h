@@ -52,11 +52,16 @@ struct Frame {
     template <class Read>
     void visit(Read read) const {
         switch (pixel) {
-            case Pixel::kUint8: return read(static_cast<const uint8_t*>(data));
-            case Pixel::kUint16: return read(static_cast<const uint16_t*>(data));
-            case Pixel::kInt16: return read(static_cast<const int16_t*>(data));
-            case Pixel::kFloat32: return read(static_cast<const float*>(data));
-            case Pixel::kFloat64: return read(static_cast<const double*>(data));
+            case Pixel::kUint8:
+                return read(static_cast<const uint8_t*>(data));
+            case Pixel::kUint16:
+                return read(static_cast<const uint16_t*>(data));
+            case Pixel::kInt16:
+                return read(static_cast<const int16_t*>(data));
+            case Pixel::kFloat32:
+                return read(static_cast<const float*>(data));
+            case Pixel::kFloat64:
+                return read(static_cast<const double*>(data));
         }
     }
 };

@@ -12,7 +12,7 @@ namespace {
 // How many cells a window reaches from its middle. Few sizes, since each is a batch of its own.
 constexpr int kReaches[] = {1, 2, 4, 7, 15};
 constexpr double kSpreadsSearched = 2.8;
-constexpr double kLostSpread = 25;  // in crop pixels; beyond it any look-alike would do
+constexpr double kLostSpread = 30;  // in crop pixels; beyond it any look-alike would do
 constexpr double kClearEnough = 0.3;
 constexpr double kContrastRate = 0.15;
 constexpr double kSnapshotTravel = 4;  // in crop pixels
@@ -38,13 +38,16 @@ double scale_factor(const Settings& settings, int scale) {
 void crop_past(const Target& target, const Ground& ground, Placement at, int size, float* out) {
     const int older = target.newest_snapshot == 0;
     const Snapshot& snapshot = target.snapshots[older];
-    if (!(snapshot.at.step.x > 0 && snapshot.doubt < kLargestDoubt * std::max(at.step.x, at.step.y))) {
+    if (!(snapshot.at.step.x > 0 &&
+          snapshot.doubt < kLargestDoubt * std::max(at.step.x, at.step.y))) {
         std::fill_n(out, size * size, kNoData);
         return;
     }
-    const Frame view{ground[older], Pixel::kFloat32, kSnapshotSide, kSnapshotSide, kSnapshotSide, 1, {}};
+    const Frame view{
+        ground[older], Pixel::kFloat32, kSnapshotSide, kSnapshotSide, kSnapshotSide, 1, {}};
     const Pair middle = view.size() * 0.5;
-    crop(view, {middle + (at.centre - snapshot.at.centre) / snapshot.at.step, at.step / snapshot.at.step},
+    crop(view,
+         {middle + (at.centre - snapshot.at.centre) / snapshot.at.step, at.step / snapshot.at.step},
          size, 1, out);
 }
 
@@ -56,8 +59,10 @@ void crop_input(const Geometry& geometry, const Target& target, const Frame& fra
 
 // Keeps a box usable: never vanishing or vast, and never further out than just past the edge.
 void confine(Target& target, Pair centre, Pair size, Pair frame_size, double overhang) {
-    size = {bounded(size.x, std::min(target.first_size.x, 1.0), std::max(target.first_size.x, frame_size.x)),
-            bounded(size.y, std::min(target.first_size.y, 1.0), std::max(target.first_size.y, frame_size.y))};
+    size = {bounded(size.x, std::min(target.first_size.x, 1.0),
+                    std::max(target.first_size.x, frame_size.x)),
+            bounded(size.y, std::min(target.first_size.y, 1.0),
+                    std::max(target.first_size.y, frame_size.y))};
     const Pair margin = size * overhang;
     target.place({bounded(centre.x, -margin.x, frame_size.x + margin.x),
                   bounded(centre.y, -margin.y, frame_size.y + margin.y)},
@@ -83,7 +88,8 @@ void Loop::start(Target& target, const Frame& frame, Pair corner, Pair size) con
     std::vector<float> planes(3 * size_t(side) * side);
     crop(frame, {target.centre(), geometry.step(size)}, side, 3, planes.data());
     target.contrast = measure_tone(planes.data(), side, side).contrast;
-    settings.adaptive() ? start_motion(target, settings, geometry.step(size)) : start_fusion(target);
+    settings.adaptive() ? start_motion(target, settings, geometry.step(size))
+                        : start_fusion(target);
 }
 
 int Loop::predict(Target& target, CameraMotion camera) const {
@@ -103,7 +109,8 @@ int Loop::predict(Target& target, CameraMotion camera) const {
     const Prior prior = expect(target);
     // The first search is wide whatever the stated frame rate, since callers rarely state it.
     const double spread = target.frame == 1 ? prior.jolted.along : prior.steady.along;
-    if (target.hidden > settings.patience * settings.fps || (target.hidden > 10 && spread > kLostSpread)) {
+    if (target.hidden > settings.patience * settings.fps ||
+        (target.hidden > 10 && spread > kLostSpread)) {
         target.given_up = 1;
         target.report.state = kLost, target.report.score = 0, target.report.velocity = {};
         return 0;
@@ -117,8 +124,10 @@ int Loop::predict(Target& target, CameraMotion camera) const {
 
 void Loop::crop_search(const Target& target, const Frame& frame, const Ground& ground, int window,
                        float* out) const {
-    for (int scale = 0; scale < settings.scales; ++scale, out += geometry.planes * window * window) {
-        const Placement at{target.window.centre, target.window.step * scale_factor(settings, scale)};
+    for (int scale = 0; scale < settings.scales;
+         ++scale, out += geometry.planes * window * window) {
+        const Placement at{target.window.centre,
+                           target.window.step * scale_factor(settings, scale)};
         crop_input(geometry, target, frame, ground, at, window, out);
         normalise(out, window, geometry.template_size, target.contrast, geometry.planes == 4);
     }
@@ -130,7 +139,9 @@ void Loop::correct(Target& target, Pair frame_size, const float* responses, int 
         const Sighting sighting = likeliest_peak(response, expect(target));
         const bool seen = correct_motion(target, sighting);
         const Pair size = seen ? follow_shape(target, sighting) : target.size();
-        target.report.state = seen ? kTracking : inside(target.expected(), frame_size) ? kOccluded : kLost;
+        target.report.state = seen                                    ? kTracking
+                              : inside(target.expected(), frame_size) ? kOccluded
+                                                                      : kLost;
         target.report.velocity = target.rate();
         confine(target, target.expected(), size, frame_size, 0.5);
     } else {
@@ -146,12 +157,15 @@ void Loop::correct(Target& target, Pair frame_size, const float* responses, int 
 
 bool Loop::template_is_due(const Target& target) const {
     return settings.refresh_frames > 0 && std::fmod(target.frame, settings.refresh_frames) == 0 &&
-           target.report.state == kTracking && target.streak > 2 && target.probation.frame == 0 && target.clarity > kClearEnough;
+           target.report.state == kTracking && target.streak > 2 && target.probation.frame == 0 &&
+           target.clarity > kClearEnough;
 }
 
-void Loop::crop_template(Target& target, const Frame& frame, const Ground& ground, float* out) const {
+void Loop::crop_template(Target& target, const Frame& frame, const Ground& ground,
+                         float* out) const {
     const int side = geometry.template_size;
-    crop_input(geometry, target, frame, ground, {target.centre(), geometry.step(target.size())}, side, out);
+    crop_input(geometry, target, frame, ground, {target.centre(), geometry.step(target.size())},
+               side, out);
     target.contrast += kContrastRate * (measure_tone(out, side, side).contrast - target.contrast);
     normalise(out, side, side, target.contrast, geometry.planes == 4);
 }
@@ -159,7 +173,8 @@ void Loop::crop_template(Target& target, const Frame& frame, const Ground& groun
 void Loop::remember(Target& target, const Frame& frame, Ground& ground) const {
     if (geometry.planes != 4 || target.given_up) return;
     const Pair step = geometry.step(target.size()), velocity = target.report.velocity;
-    const double period = bounded(kSnapshotTravel / (velocity / step).length(), 1.0, kSnapshotFrames);
+    const double period =
+        bounded(kSnapshotTravel / (velocity / step).length(), 1.0, kSnapshotFrames);
     const int newest = target.newest_snapshot != 0;
     if (target.frame > 0 && target.frame - target.snapshots[newest].frame < period) return;
     // It is read one to two periods from now, so it is taken where the target will be by then.

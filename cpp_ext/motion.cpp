@@ -8,7 +8,7 @@ namespace {
 // Lengths are in crop pixels and times in frames.
 
 // The filter. Its noise grows with the speed, and with any lag behind the sightings.
-constexpr double kStartSpeed = 11;  // a second, on each axis: the spread of real cars from orbit
+constexpr double kStartSpeed = 15;  // a second
 constexpr double kStartError = 0.6;
 constexpr double kLeastAcceleration = 0.004;
 constexpr double kSpeedChange = 0.015;  // as a share of the speed
@@ -45,7 +45,8 @@ double unit_of(Pair step) { return std::sqrt(step.x * step.y); }
 // A believed sighting far outside the filter's spread shows that the spread was wrong. At the
 // start the likely cause is speed; later it is a jolt, which says nothing of speed.
 void admit(Kalman& filter, double seen, double error, bool first) {
-    const double excess = square((seen - filter.value) / kOutlier) - filter.value_variance - square(error);
+    const double excess =
+        square((seen - filter.value) / kOutlier) - filter.value_variance - square(error);
     if (excess <= 0) return;
     const double variance = square(kOutlier) * excess;
     filter.predict(0, {variance, first ? variance : 0, first ? variance : 0});
@@ -96,14 +97,16 @@ Prior expect(const Target& target) {
     }
     if (target.hidden > 0) {
         const double spread = std::sqrt(settled + square(target.drift / unit));
-        prior.glimpsed = {kGlimpseTrust * target.report.score, steady.centre + target.glimpse / step, spread, spread};
+        prior.glimpsed = {kGlimpseTrust * target.report.score,
+                          steady.centre + target.glimpse / step, spread, spread};
     }
     return prior;
 }
 
 bool is_steady(const Target& target) {
     const double error = target.jitter + std::max(target.x.value_variance, target.y.value_variance);
-    return target.hidden == 0 && target.streak > kSteadyFrames && target.report.score > kSteadyScore &&
+    return target.hidden == 0 && target.streak > kSteadyFrames &&
+           target.report.score > kSteadyScore &&
            error < square(kSteadyError * std::min(target.window.step.x, target.window.step.y));
 }
 
@@ -122,14 +125,16 @@ bool correct_motion(Target& target, const Sighting& sighting) {
     }
     const Pair error = target.window.step * (kErrorGain * sighting.centre_error / sighting.score);
     if (target.centre_error == 0) target.centre_error = sighting.centre_error;
-    target.clarity = std::min(1.0, square(target.centre_error / sighting.centre_error)) * sighting.score;
+    target.clarity =
+        std::min(1.0, square(target.centre_error / sighting.centre_error)) * sighting.score;
     target.centre_error += 0.05 * (sighting.centre_error - target.centre_error);
     if (target.hidden == 0 && target.frame > 2) {
         const Pair surprise = (seen - target.expected()) * target.clarity;
         target.lag = target.lag + (surprise - target.lag) * kLagRate;
         target.jitter += kJitterRate * (surprise.dot(surprise) / 2 - target.jitter);
     }
-    admit(target.x, seen.x, error.x, target.frame == 1), admit(target.y, seen.y, error.y, target.frame == 1);
+    admit(target.x, seen.x, error.x, target.frame == 1),
+        admit(target.y, seen.y, error.y, target.frame == 1);
     target.x.correct(seen.x, square(error.x)), target.y.correct(seen.y, square(error.y));
     leave_footprint(target, seen, 1 / error.dot(error));
     target.hidden = 0, ++target.streak;

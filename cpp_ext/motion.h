@@ -8,7 +8,8 @@
 
 namespace thicksiam {
 
-// `step` is the frame pixels for each crop pixel: the unit in which large and small targets are alike.
+// `step` is the frame pixels for each crop pixel: the unit in which large and small targets are
+// alike.
 void start_motion(Target& target, const Settings& settings, Pair step);
 
 void predict_motion(Target& target, const Settings& settings, Pair step, CameraMotion camera);

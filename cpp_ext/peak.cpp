@@ -26,7 +26,8 @@ void upsample_rows(const float* in, int rows, int width, int factor, float* out)
         float w[4];
         cubic_weights(source - base, w);
         const float* r[4];
-        for (int k = 0; k < 4; ++k) r[k] = in + size_t(std::clamp(base - 1 + k, 0, rows - 1)) * width;
+        for (int k = 0; k < 4; ++k)
+            r[k] = in + size_t(std::clamp(base - 1 + k, 0, rows - 1)) * width;
         for (int x = 0; x < width; ++x)
             out[x] = w[0] * r[0][x] + w[1] * r[1][x] + w[2] * r[2][x] + w[3] * r[3][x];
     }
@@ -77,11 +78,13 @@ Sighting windowed_peak(Response response, int scales, int factor, double scale_p
     Sighting sighting;
     double best = 0, top = 0;
     for (int scale = 0; scale < scales; ++scale) {
-        upsample(response.values + size_t(scale) * response.planes * response.cells * response.cells, response.cells,
-                 factor, candidate.data());
+        upsample(
+            response.values + size_t(scale) * response.planes * response.cells * response.cells,
+            response.cells, factor, candidate.data());
         const double peak = fold(candidate.data(), side, kLarger);
         // On the magnitude: multiplying a negative peak by the penalty would raise it.
-        const double penalised = peak - (scale != scales / 2) * (1 - scale_penalty) * std::abs(peak);
+        const double penalised =
+            peak - (scale != scales / 2) * (1 - scale_penalty) * std::abs(peak);
         if (scale == 0 || penalised > best || (penalised == best && scale == scales / 2)) {
             best = penalised, top = peak, sighting.scale = scale;
             map.swap(candidate);
@@ -91,16 +94,20 @@ Sighting windowed_peak(Response response, int scales, int factor, double scale_p
     for (float& value : map) value -= lowest;
     const double total = fold(map.data(), side, std::plus<float>());
     std::vector<float> hann(side);
-    for (int i = 0; i < side; ++i) hann[i] = float(1 - std::cos(2 * kPi * i / (side - 1))) / (side - 1);
+    for (int i = 0; i < side; ++i)
+        hann[i] = float(1 - std::cos(2 * kPi * i / (side - 1))) / (side - 1);
     const float gain = total > 1e-6 ? float((1 - window_weight) / total) : 0.f;
     for (int y = 0; y < side; ++y) {
         const float row_weight = float(window_weight) * hann[y];
-        for (int x = 0; x < side; ++x) map[y * side + x] = map[y * side + x] * gain + row_weight * hann[x];
+        for (int x = 0; x < side; ++x)
+            map[y * side + x] = map[y * side + x] * gain + row_weight * hann[x];
     }
-    const auto at = std::find(map.begin(), map.end(), fold(map.data(), side, kLarger)) - map.begin();
+    const auto at =
+        std::find(map.begin(), map.end(), fold(map.data(), side, kLarger)) - map.begin();
     const double middle = (side - 1) / 2.0;
     if (at < area)
-        sighting.offset = Pair{at % side - middle, at / side - middle} * (double(response.stride) / factor);
+        sighting.offset =
+            Pair{at % side - middle, at / side - middle} * (double(response.stride) / factor);
     sighting.score = bounded(1 / (1 + std::exp(-top)), 0.0, 1.0);
     return sighting;
 }
@@ -122,7 +129,8 @@ Sighting likeliest_peak(Response response, const Prior& prior) {
         const Pair at = place(cell);
         const double expected =
             density(prior.steady, at) + density(prior.jolted, at) + density(prior.glimpsed, at);
-        const double mass = std::exp(std::min(logit, kLargestLogit)) * expected * square(response.stride);
+        const double mass =
+            std::exp(std::min(logit, kLargestLogit)) * expected * square(response.stride);
         total += masses[cell] = bounded(mass, 0.0, 1e30);
         if (masses[cell] > masses[best]) best = cell;
     }
@@ -138,7 +146,9 @@ Sighting likeliest_peak(Response response, const Prior& prior) {
             planes[plane] += masses[cell] * response.at(plane, cell);
     }
     if (mass == 0) return {};
-    const auto length = [&](Plane plane) { return std::exp(bounded(planes[plane] / mass, -6.0, 6.0)); };
+    const auto length = [&](Plane plane) {
+        return std::exp(bounded(planes[plane] / mass, -6.0, 6.0));
+    };
     Sighting sighting;
     sighting.offset = offset * (1 / mass);
     const double absent = 1 - prior.steady.chance - prior.jolted.chance - prior.glimpsed.chance;

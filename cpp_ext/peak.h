@@ -7,12 +7,12 @@ namespace thicksiam {
 
 // The planes of a response that has a shape head. Lengths are in crop pixels.
 enum Plane {
-    kScore,       // log of the likelihood ratio: the target is in this cell, or is absent
-    kOffsetX,     // from the cell's centre to the target's
+    kScore,    // log of the likelihood ratio: the target is in this cell, or is absent
+    kOffsetX,  // from the cell's centre to the target's
     kOffsetY,
-    kLogWidth,    // of the upright box
+    kLogWidth,  // of the upright box
     kLogHeight,
-    kTilt,        // correlation of x and y over the target's pixels
+    kTilt,  // correlation of x and y over the target's pixels
     kLogCentreError,
     kLogSizeError,
     kShapePlanes,
@@ -52,9 +52,9 @@ struct Guess {
 
 // What is left of the guesses' chances is the chance that the target does not show.
 struct Prior {
-    Guess steady;   // it moves on as before
-    Guess jolted;   // or does what the motion model cannot foresee
-    Guess glimpsed; // or is what the last frame showed too faintly to be believed
+    Guess steady;    // it moves on as before
+    Guess jolted;    // or does what the motion model cannot foresee
+    Guess glimpsed;  // or is what the last frame showed too faintly to be believed
 };
 
 // The cell that is likeliest given the prior. Its score is the posterior probability that the

@@ -30,7 +30,9 @@ Pair follow_shape(Target& target, const Sighting& sighting) {
     const Pair growth = target.seen_size - target.first_seen_size;
     const double area = kAreaTrust * (growth.x + growth.y) / 2;
     const double aspect = kAspectTrust * (growth.x - growth.y) / 2;
-    const auto factor = [](double log) { return std::exp(bounded(log, -kLargestGrowth, kLargestGrowth)); };
+    const auto factor = [](double log) {
+        return std::exp(bounded(log, -kLargestGrowth, kLargestGrowth));
+    };
     return target.first_size * Pair{factor(area + aspect), factor(area - aspect)};
 }
 

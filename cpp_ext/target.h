@@ -53,18 +53,18 @@ struct Target {
 
     Pair size_total;  // of the history that N-frame convergence averages
 
-    Pair camera;           // the sum of the camera's shifts
-    double hidden;         // frames since it was seen
-    double streak;         // frames seen since it was last hidden for long
+    Pair camera;    // the sum of the camera's shifts
+    double hidden;  // frames since it was seen
+    double streak;  // frames seen since it was last hidden for long
     double given_up;
-    double drift;          // how far off the velocity that it coasts on may be
-    Pair glimpse;          // the last sighting, from where the filter expected it
+    double drift;  // how far off the velocity that it coasts on may be
+    Pair glimpse;  // the last sighting, from where the filter expected it
     Probation probation;
-    double rejections;     // since a pick-up last passed its probation
-    Pair lag;              // running mean of the filter's errors
-    double jitter;         // running mean of their squares
-    double centre_error;   // running mean of the network's own estimate
-    double clarity;        // of the latest sighting against that mean, 0..1
+    double rejections;             // since a pick-up last passed its probation
+    Pair lag;                      // running mean of the filter's errors
+    double jitter;                 // running mean of their squares
+    double centre_error;           // running mean of the network's own estimate
+    double clarity;                // of the latest sighting against that mean, 0..1
     Footprint trail[kFootprints];  // newest first
 
     Pair first_size;

@@ -154,13 +154,13 @@ class CorrelationHead(nn.Module):
 
     def forward(self, template: Tensor, search: Tensor) -> Tensor:
         channels, side = template.shape[1:3]
-        taps = side * side
         # A grouped convolution would fix the batch size. Instead, match every template position
         # with every search position, then add those maps up, each shifted by its own position.
         matches = (template / channels).flatten(2).transpose(1, 2) @ search.flatten(2)
-        shifts = torch.eye(taps, dtype=search.dtype, device=search.device) / side
+        shifts = torch.eye(side, dtype=search.dtype, device=search.device)
         maps = torch.unflatten(matches, 2, search.shape[2:])
-        return functional.conv2d(maps, shifts.view(1, taps, side, side)) + self.bias
+        rows = functional.conv2d(maps, shifts[None, :, None].repeat(side, 1, 1, 1), groups=side)
+        return functional.conv2d(rows, shifts[None, :, :, None] / side) + self.bias
 
 
 class ShapeHead(nn.Module):
