@@ -64,7 +64,7 @@ def test_a_second_init_is_a_fresh_tracker_that_loads_nothing(
 
 @pytest.mark.parametrize("step", ["respond", "encode"])
 def test_a_call_that_raised_changes_nothing(step, midway, frames, monkeypatch):
-    expected = finish(copy.deepcopy(midway), frames)
+    expected, results = finish(copy.deepcopy(midway), frames), []
 
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -75,8 +75,9 @@ def test_a_call_that_raised_changes_nothing(step, midway, frames, monkeypatch):
         midway.update(None)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(sessions.CpuEngine, step, interrupt)
-        midway.update(frames[20])
-    assert finish(midway, frames) == expected
+        for frame in frames[20:]:  # templates are encoded only on some frames
+            results.append(midway.update(frame))
+    assert results + [midway.update(frame) for frame in frames[20 + len(results) :]] == expected
 
 
 def test_a_tracker_carries_on_in_a_worker_process(midway, frames):
