@@ -6,8 +6,10 @@ namespace {
 // Lengths are in crop pixels and times in frames.
 constexpr double kFootprintGap = 1.5;
 constexpr double kFootprintFrames = 4;
-constexpr double kTrailLength = 18;
-constexpr double kTrailSkip = 2.5;
+constexpr double kTrailLength = 24;
+constexpr double kUsualRadius = 100;     // of a bend; tighter ones need more evidence
+constexpr double kStraightening = 0.02;  // of a coasted turn, for each pixel
+constexpr double kTrailSkip = 4;
 constexpr double kFitError = 2;  // times the least-squares figure, whose errors are not independent
 
 constexpr double kLongAbsence = 4;
@@ -17,29 +19,52 @@ constexpr double kLongestProbation = 40;
 constexpr double kLeastProgress = 0.2;
 constexpr double kMostRejections = 3;
 
-// Puts the filter on a line through the trail. The newest stretch is left out: a target that is
-// going out of sight seems to slow down, since only its rear shows.
+// Puts the filter on a curve through the trail. The newest stretch counts for little: a target that
+// is going out of sight seems to slow down, since only its rear shows.
 void follow_trail(Target& target) {
-    double weights = 0, frames = 0, squares = 0;
-    Pair places, products;
+    Footprint prints[kFootprints];
     int count = 0;
     for (const Footprint& print : target.trail) {
-        if (print.weight == 0) break;
         const double back = ((print.place - target.trail[0].place) / target.window.step).length();
-        if (back > kTrailLength && count >= 2) break;
-        const double weight = print.weight * (back < kTrailSkip ? 0.02 : 1);
-        const double frame = print.frame - target.frame;
-        weights += weight, frames += weight * frame, squares += weight * frame * frame;
-        places = places + print.place * weight;
-        products = products + print.place * (weight * frame);
-        ++count;
+        if (print.weight == 0 || (back > kTrailLength && count >= 2)) break;
+        prints[count++] = {print.frame - target.frame, print.place,
+                           print.weight * (back < kTrailSkip ? 0.02 : 1)};
     }
-    const double variance = squares - frames * frames / weights;
+    // Least squares on orthogonal polynomials of time, so that each term is fitted by itself.
+    const auto sum = [&](auto term) {
+        decltype(term(prints[0]) * 1.0) total{};
+        for (int i = 0; i < count; ++i) total = total + term(prints[i]) * prints[i].weight;
+        return total;
+    };
+    const double weights = sum([](auto&) { return 1.0; });
+    const double middle = sum([](auto& print) { return print.frame; }) / weights;
+    const double spread = sum([&](auto& print) { return square(print.frame - middle); });
     target.drift = std::sqrt(std::max(target.x.rate_variance, target.y.rate_variance));
-    if (count < 3 || !(variance > 1e-9)) return;
-    target.drift = std::min(target.drift, kFitError / std::sqrt(variance));
-    const Pair rate = (products - places * (frames / weights)) * (1 / variance);
-    const Pair now = (places - rate * frames) * (1 / weights) + target.camera;
+    target.turn = 0;
+    if (count < 3 || !(spread > 1e-9)) return;
+    target.drift = std::min(target.drift, kFitError / std::sqrt(spread));
+    Pair rate =
+        sum([&](auto& print) { return print.place * (print.frame - middle); }) * (1 / spread);
+    Pair now = sum([](auto& print) { return print.place; }) * (1 / weights) - rate * middle;
+
+    if (const double speed = rate.length(); count > 4 && speed > kKnownSpeed * target.drift) {
+        const double skew =
+            sum([&](auto& print) { return std::pow(print.frame - middle, 3); }) / spread;
+        const auto bow = [&](double frame) {
+            return (frame - middle) * (frame - middle - skew) - spread / weights;
+        };
+        const Pair side = Pair{-rate.y, rate.x} * (1 / speed);
+        const double usual_bend =
+            square(speed) / (2 * kUsualRadius * (side * target.window.step).length());
+        const double bend =
+            sum([&](auto& print) { return print.place.dot(side) * bow(print.frame); }) /
+            (sum([&](auto& print) { return square(bow(print.frame)); }) +
+             square(kFitError / usual_bend));
+        now = now + side * (bend * bow(0));
+        rate = rate + side * (bend * (-2 * middle - skew));
+        target.turn = 2 * bend / speed;
+    }
+    now = now + target.camera;
     target.x.value = now.x, target.x.rate = rate.x;
     target.y.value = now.y, target.y.rate = rate.y;
 }
@@ -91,6 +116,13 @@ void leave_footprint(Target& target, Pair seen, double weight) {
 void start_coasting(Target& target) {
     target.probation.frame > 0 ? resume_coasting(target) : follow_trail(target);
     target.streak = 0;
+}
+
+void steer(Target& target) {
+    const Pair rate = target.rate();
+    const double cos = std::cos(target.turn), sin = std::sin(target.turn);
+    target.x.rate = cos * rate.x - sin * rate.y, target.y.rate = sin * rate.x + cos * rate.y;
+    target.turn *= std::exp(-kStraightening * (rate / target.window.step).length());
 }
 
 bool passes_probation(Target& target, Pair seen) {

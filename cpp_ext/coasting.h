@@ -11,6 +11,9 @@ void leave_footprint(Target& target, Pair seen, double weight);
 // Sets the filter on its course. During a probation, that is the course from before the pick-up.
 void start_coasting(Target& target);
 
+// Turns a coasting target by one frame of the bend that it was on.
+void steer(Target& target);
+
 // What comes out of cover must move as the target did: a parked, oncoming or crossing vehicle does
 // not. A target that really did stop or turn is believed on a later try.
 bool passes_probation(Target& target, Pair seen);

@@ -21,10 +21,10 @@ constexpr double kOutlier = 3;      // standard deviations
 
 // The prior.
 constexpr double kLeastSpread = 0.9;
-constexpr double kAlongSpread = 0.2;  // for each pixel coasted
-constexpr double kAcrossSpread = 0.12;
+constexpr double kAlongSpread = 0.1;  // for each pixel coasted
+constexpr double kAcrossSpread = 0.11;
 constexpr double kCoastAfter = 2;
-constexpr double kCoastStart = 2.5;  // the stretch of trail that coasting leaves out
+constexpr double kCoastStart = 2.5;  // the course is already this old when coasting starts
 constexpr double kWander = 0.02;
 constexpr double kJoltChance = 0.01;
 constexpr double kFirstJoltChance = 0.05;
@@ -68,6 +68,7 @@ void predict_motion(Target& target, const Settings&, Pair step, CameraMotion cam
                             square(std::min(speed * speed / (kTurnRadius * unit), 0.3 * speed)) +
                             kLagGain * target.lag.dot(target.lag);
     const ProcessNoise noise{variance / 4 + square(camera.doubt), variance / 2, variance};
+    if (target.hidden >= kCoastAfter) steer(target);
     target.x.predict(1, noise), target.y.predict(1, noise);
     target.x.value += camera.shift.x, target.y.value += camera.shift.y;
     target.camera = target.camera + camera.shift;

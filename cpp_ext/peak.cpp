@@ -7,7 +7,7 @@ namespace thicksiam {
 namespace {
 
 constexpr double kPi = std::numbers::pi;
-constexpr float kLargestLogit = 12;  // surer than this, the network cannot outvote the prior
+constexpr float kLargestLogit = 6;  // surer than this, the network cannot outvote the prior
 constexpr float kLeastLogit = -12;
 
 void cubic_weights(float t, float* weights) {

@@ -58,6 +58,7 @@ struct Target {
     double streak;  // frames seen since it was last hidden for long
     double given_up;
     double drift;  // how far off the velocity that it coasts on may be
+    double turn;   // radians a frame, while it coasts
     Pair glimpse;  // the last sighting, from where the filter expected it
     Probation probation;
     double rejections;             // since a pick-up last passed its probation
