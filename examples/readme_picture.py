@@ -15,7 +15,7 @@ from thicksiam_rt.simulation import save_clip, simulate
 
 LAST_FRAME = 185
 
-scene = simulate("car", "crowded_occluder", seed=34, min_size=(400, 280))
+scene = simulate("car", "crowded_occluder", seed=23, min_size=(400, 280))
 annotate = Annotator()
 with TemporaryDirectory() as folder:
     save_clip(scene, folder)

@@ -27,7 +27,7 @@ def test_success_keeps_its_baseline(name):
 
 
 def test_a_car_is_occluded_under_a_bridge_and_picked_up_again():
-    scene = simulate("car", "occluder", 25)
+    scene = simulate("car", "occluder", 0)
     results = track(scene)
     hidden = np.flatnonzero(scene.visible < 0.02)
     assert len(hidden) > 12
