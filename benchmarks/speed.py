@@ -63,25 +63,17 @@ def against_peers(nano: Path) -> None:
 
 def frame_sizes() -> None:
     clip = load_case("bridges")
-    frames, box = clip.frames[:150], tuple(clip.tracks[0].truth[0])
-    height, width = frames[0].shape[:2]
-
-    def tiled(rows: int, columns: int):
-        # Each frame is written afresh, as a decoder would, and the same work precedes both sizes.
-        for frame in frames:
-            large = cv2.copyMakeBorder(frame, 0, 3072 - height, 0, 4096 - width, cv2.BORDER_WRAP)
-            yield large if rows > height else large[:rows, :columns].copy()
-
-    sizes = (height, width), (3072, 4096)
+    small, box = clip.frames[:100], tuple(clip.tracks[0].truth[0])
+    height, width = small[0].shape[:2]
+    padding = (0, 3072 - height), (0, 4096 - width), (0, 0)
+    large = [np.pad(frame, padding, "wrap") for frame in small]
     rounds = [
-        [update_times(one_core(), tiled(*size), box)[1:].mean() for size in sizes]
-        for _ in range(ROUNDS)
+        [update_times(one_core(), frames, box)[1:].mean() for frames in (small, large)]
+        for _ in range(3 * ROUNDS)
     ]
-    small, large = np.median(rounds, axis=0)
-    show(
-        [f"{width}x{height}, µs", "4096x3072, µs", "ratio"],
-        [[f"{small:.0f}", f"{large:.0f}", f"{large / small:.2f}"]],
-    )
+    times = np.median(rounds, axis=0)
+    row = [*(f"{each:.0f}" for each in times), f"{times[1] / times[0]:.2f}"]
+    show([f"{width}x{height}, µs", "4096x3072, µs", "ratio"], [row])
 
 
 def many_targets() -> None:
