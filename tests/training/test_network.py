@@ -99,3 +99,12 @@ def test_the_shipped_network_finds_the_labels_of_moving_pairs():
     present = batch["truth"][:, 5] == 1
     assert 0.6 < present.mean() < 0.9
     assert (np.abs(peaks - batch["truth"][:, :2]).max(1)[present] < 2).mean() > 0.8
+
+
+def test_the_shipped_paper_graphs_agree_with_pytorch():
+    network, engine = load_exported("paper"), CpuEngine(model_folder.read("paper"), (159,), 1)
+    template, search = inputs(network, 2, 159)
+    with torch.no_grad():
+        expected = network(template, search)
+    response = engine.respond(search.numpy(), engine.encode(template.numpy()))
+    np.testing.assert_allclose(response, expected, atol=1e-3)
