@@ -121,6 +121,12 @@ def ours(model: str | Path = "fast", **options: Any) -> TrackerFactory:
     return partial(MultiTracker, model=model, **{"threads": 1} | options)
 
 
+def by_name(name: str, nano: Path | None) -> TrackerFactory:
+    """A peer, or else one of our models."""
+    is_peer = name.lower() in map(str.lower, peers.NAMES)
+    return peers.factory(name, nano) if is_peer else ours(name)
+
+
 def _measure_one(clips: Path, job: tuple[str, TrackerFactory, str]) -> Any:
     cv2.setNumThreads(1)
     return measure(job[1], [job[2]], clips)
@@ -135,9 +141,8 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
 
-    known = [name.lower() for name in peers.NAMES]
     jobs = [
-        (name, peers.factory(name, options.nano) if name.lower() in known else ours(name), case)
+        (name, by_name(name, options.nano), case)
         for name in options.trackers
         for case in options.cases
     ]

@@ -14,8 +14,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import peers
-from accuracy import ours
+from accuracy import by_name
 
 from thicksiam_rt.evaluation import Clip, Run, Track, markdown_table, ok_shares, run_clip, score
 from thicksiam_rt.evaluation.runs import TrackerFactory
@@ -131,11 +130,7 @@ def main() -> None:
     if options.seeds < 1:
         parser.error("--seeds must be 1 or more")
 
-    known = [name.lower() for name in peers.NAMES]
-    trackers = {
-        name: peers.factory(name, options.nano) if name.lower() in known else ours(name)
-        for name in options.trackers
-    }
+    trackers = {name: by_name(name, options.nano) for name in options.trackers}
     recipes = plan(
         options.seeds, options.first_seed, options.classes, options.conditions, options.every_class
     )

@@ -100,7 +100,7 @@ int Loop::predict(Target& target, CameraMotion camera) const {
         return geometry.search_size;
     }
     if (target.given_up) return 0;
-    predict_motion(target, settings, step, camera);
+    predict_motion(target, step, camera);
     for (Snapshot& snapshot : target.snapshots) {
         snapshot.at.centre = snapshot.at.centre + camera.shift;
         snapshot.doubt += camera.doubt;

@@ -62,7 +62,7 @@ void start_motion(Target& target, const Settings& settings, Pair step) {
     target.clarity = 1;
 }
 
-void predict_motion(Target& target, const Settings&, Pair step, CameraMotion camera) {
+void predict_motion(Target& target, Pair step, CameraMotion camera) {
     const double unit = unit_of(step), speed = target.rate().length();
     const double variance = square(kLeastAcceleration * unit) + square(kSpeedChange * speed) +
                             square(std::min(speed * speed / (kTurnRadius * unit), 0.3 * speed)) +

@@ -12,7 +12,7 @@ namespace thicksiam {
 // alike.
 void start_motion(Target& target, const Settings& settings, Pair step);
 
-void predict_motion(Target& target, const Settings& settings, Pair step, CameraMotion camera);
+void predict_motion(Target& target, Pair step, CameraMotion camera);
 
 // In the crop pixels of the target's window.
 Prior expect(const Target& target);

@@ -9,7 +9,6 @@ constexpr double kSettlingWeight = 4;  // clear sightings that define the networ
 constexpr double kSizeChange = 0.006;  // expected in a frame, as a share
 constexpr double kSizeChangeByTravel = 0.02;
 constexpr double kAreaTrust = 0.8;
-constexpr double kAspectTrust = 1;
 constexpr double kLargestGrowth = 2.5;  // as a logarithm
 
 }  // namespace
@@ -29,7 +28,7 @@ Pair follow_shape(Target& target, const Sighting& sighting) {
 
     const Pair growth = target.seen_size - target.first_seen_size;
     const double area = kAreaTrust * (growth.x + growth.y) / 2;
-    const double aspect = kAspectTrust * (growth.x - growth.y) / 2;
+    const double aspect = (growth.x - growth.y) / 2;
     const auto factor = [](double log) {
         return std::exp(bounded(log, -kLargestGrowth, kLargestGrowth));
     };

@@ -19,7 +19,7 @@ from thicksiam_rt.model_folder import ModelFolder
 from thicksiam_rt.result import Point, Result
 from thicksiam_rt.sessions import Engine, Floats
 from thicksiam_rt.settings import FAST, PAPER, Settings
-from thicksiam_rt.targets import States, Targets, to_result
+from thicksiam_rt.targets import States, Targets
 
 STATE_FORMAT_VERSION = 1
 _USUAL_FPS = 25.0
@@ -128,8 +128,7 @@ class MultiTracker:
     def result(self, id: int) -> Result:
         """A target's latest result."""
         with self._lock:
-            row = self._targets.row_of(id)
-            return to_result(self._targets.arrays["states"][row, : _core.REPORT_COLUMNS].tolist())
+            return self._targets.result(id)
 
     def update(self, frame: Frame) -> dict[int, Result]:
         """Find every target in the next frame."""

@@ -12,7 +12,7 @@ States = NDArray[np.float64]
 _STATE_NAMES: tuple[State, ...] = ("tracking", "occluded", "lost")
 
 
-def to_result(report: list[float]) -> Result:
+def _to_result(report: list[float]) -> Result:
     """From the leading columns of a state, which `Report` in cpp_ext/target.h lays out."""
     x, y, w, h, score, state, vx, vy, angle, length, width = report
     return Result((x, y, w, h), score, _STATE_NAMES[int(state)], (vx, vy), angle, (length, width))
@@ -39,25 +39,29 @@ class Targets:
         self.rows[target] = row
         self.ids.append(target)
 
-    def row_of(self, target: int) -> int:
+    def _row_of(self, target: int) -> int:
         if target not in self.rows:
             raise KeyError(f"no target has the id {target!r}")
         return self.rows[target]
 
     def remove(self, target: int) -> None:
-        row, last = self.row_of(target), len(self.ids) - 1
+        row, last = self._row_of(target), len(self.ids) - 1
         for array in self.arrays.values():
             array[row] = array[last]
         self.ids[row] = self.ids[last]
         self.rows[self.ids[row]] = row
         del self.rows[target], self.ids[last]
 
+    def result(self, target: int) -> Result:
+        row = self._row_of(target)
+        return _to_result(self.arrays["states"][row, : _core.REPORT_COLUMNS].tolist())
+
     def results(self) -> dict[int, Result]:
         """In the order in which the targets were added."""
         if not self.ids:
             return {}
         reports = self.arrays["states"][: len(self.ids), : _core.REPORT_COLUMNS].tolist()
-        return {target: to_result(reports[row]) for target, row in self.rows.items()}
+        return {target: _to_result(reports[row]) for target, row in self.rows.items()}
 
     def save(self) -> dict[str, Any]:
         arrays = {name: array[: len(self.ids)].copy() for name, array in self.arrays.items()}

@@ -110,9 +110,9 @@ class Sensor:
             noise = cv2.GaussianBlur(white[..., :1] + 0.35 * white[..., 1:], (0, 0), blur)
             self._noises.append(noise / noise.std())
 
-    def expose(self, rng: Rng, pixels: Array, noise: float, gain: float = 1.0) -> Array:
+    def expose(self, rng: Rng, pixels: Array, noise: float) -> Array:
         size = len(pixels)
         which, y, x = (rng.random(3) * (4, self._SIDE - size, self._SIDE - size)).astype(int)
         grain = self._noises[which][y : y + size, x : x + size]
-        exposed = cv2.addWeighted(pixels, gain, grain, noise, 0)
+        exposed = cv2.addWeighted(pixels, 1.0, grain, noise, 0)
         return np.maximum(np.minimum(exposed, 255), 0)
